@@ -3,9 +3,9 @@ use super::pattern::Pattern;
 use super::{CronError, Dialect, Zone, describe, parse, warnings};
 use crate::time::{Span, Timestamp};
 
-/// Fire times are searched for between these instants, in seconds: from just before 1970 to the year 9999.
+/// Fire times are searched for between these instants, in seconds: from just before 1970 to just after 9998.
 const EARLIEST: i64 = -86_400;
-const LATEST: i64 = 253_370_764_800;
+const LATEST: i64 = 253_370_937_600;
 
 /// A calendar expression, read as its own scheduler reads it, in a zone.
 #[derive(Clone, Debug, PartialEq)]
