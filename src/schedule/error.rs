@@ -10,6 +10,11 @@ pub struct CronError {
 }
 
 impl CronError {
+    /// The message, with the pointer on the lines below it.
+    pub fn explained(&self) -> String {
+        self.pointer().map_or_else(|| self.to_string(), |pointer| format!("{self}\n{pointer}"))
+    }
+
     pub(super) fn new(message: impl AsRef<str>) -> Self {
         Self { message: on_one_line(message.as_ref()), place: None }
     }

@@ -1,0 +1,7 @@
+//! The one place that reads the wall clock.
+
+use crate::time::Timestamp;
+
+pub fn now() -> Timestamp {
+    chrono::Utc::now().into()
+}

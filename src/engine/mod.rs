@@ -1,0 +1,175 @@
+//! Turns events and the passing of time into runs and alerts.
+//!
+//! The engine reads no clock and does no I/O: `serve`, `replay` and the tests all drive it by handing it inputs and
+//! times, and carry out its [`Effects`] themselves.
+
+mod alerts;
+mod blind;
+mod detect;
+mod history;
+mod hosts;
+mod intake;
+mod jobs;
+mod ledger;
+mod pairing;
+mod pools;
+mod seen;
+mod snapshot;
+mod suggest;
+mod timers;
+mod waking;
+mod watched;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use alerts::{AlertChange, Change};
+pub use history::Outcome;
+pub use hosts::Host;
+pub use pools::Site;
+pub use snapshot::{Record, UnreadableRecord};
+pub use watched::Watched;
+
+use crate::model::{Action, Alert, Day, Input, Name, Plan, Run};
+use crate::time::Timestamp;
+use timers::Timer;
+
+pub struct Engine {
+    plan: Arc<Plan>,
+    meta: Meta,
+    jobs: jobs::Jobs,
+    hosts: hosts::Hosts,
+    pools: pools::Pools,
+    alerts: alerts::Alerts,
+    seen: seen::Seen,
+    readers: blind::Readers,
+    timers: timers::Timers,
+    runs: Vec<(Name, Run)>,
+    days: Vec<(Name, Day)>,
+}
+
+/// The state that belongs to no job, host or pool.
+#[derive(Default, Serialize, Deserialize)]
+struct Meta {
+    last_run: u64,
+    gaps: blind::Gaps,
+    positions: BTreeMap<Name, String>,
+}
+
+/// What the caller must store and act on.
+#[derive(Debug, Default)]
+pub struct Effects {
+    /// Runs that are no longer open, by job. A run comes again if a late event corrects it.
+    pub runs: Vec<(Name, Run)>,
+    pub days: Vec<(Name, Day)>,
+    pub alerts: Vec<AlertChange>,
+}
+
+impl Engine {
+    /// Starts watching at `now`.
+    pub fn new(plan: Arc<Plan>, now: Timestamp) -> Self {
+        let mut engine = Self::empty(plan.clone(), now);
+        engine.configure(plan);
+        engine
+    }
+
+    /// Knows no jobs, not even the plan's.
+    pub fn empty(plan: Arc<Plan>, now: Timestamp) -> Self {
+        Self {
+            plan,
+            meta: Meta::default(),
+            jobs: jobs::Jobs::default(),
+            hosts: hosts::Hosts::default(),
+            pools: pools::Pools::default(),
+            alerts: alerts::Alerts::new(now),
+            seen: seen::Seen::default(),
+            readers: blind::Readers::default(),
+            timers: timers::Timers::default(),
+            runs: Vec::new(),
+            days: Vec::new(),
+        }
+    }
+
+    /// Judges the deadlines before the input's arrival, then takes it in.
+    pub fn apply(&mut self, input: Input) {
+        self.advance(input.received);
+        match input.action {
+            Action::Events { origin, events } => self.take_in(&origin, events),
+            Action::Position { source, position } => drop(self.meta.positions.insert(source, position)),
+            Action::SourceHealth { source, error } => self.source_health(&source, error),
+        }
+    }
+
+    /// Judges every deadline before `now`. One exactly at `now` can still be met.
+    pub fn advance(&mut self, now: Timestamp) {
+        while let Some((deadline, timer)) = self.timers.pop_before(now) {
+            self.alerts.now = self.alerts.now.max(deadline);
+            match timer {
+                Timer::Job(key) => self.wake_job(key, deadline),
+                Timer::Host(host) => self.wake_host(&host),
+                Timer::Pool(site) => self.wake_pool(&site),
+                Timer::GapNotice => self.announce_gaps(),
+            }
+        }
+        self.alerts.now = self.alerts.now.max(now);
+    }
+
+    /// `advance` has nothing to do until after this.
+    pub fn next_deadline(&self) -> Option<Timestamp> {
+        self.timers.first()
+    }
+
+    pub fn take_effects(&mut self) -> Effects {
+        let (runs, days) = (std::mem::take(&mut self.runs), std::mem::take(&mut self.days));
+        Effects { runs, days, alerts: self.alerts.take_changes() }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.alerts.now
+    }
+
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
+    }
+
+    pub fn job(&self, name: &str) -> Option<&Watched> {
+        self.jobs.key(name).and_then(|key| self.jobs.get(key))
+    }
+
+    /// In no particular order.
+    pub fn jobs(&self) -> impl Iterator<Item = &Watched> {
+        self.jobs.iter()
+    }
+
+    pub fn job_count(&self) -> usize {
+        self.jobs.len()
+    }
+
+    pub fn hosts(&self) -> impl Iterator<Item = (&Name, &Host)> {
+        self.hosts.iter()
+    }
+
+    /// Each pool on each of its hosts.
+    pub fn pools(&self) -> impl Iterator<Item = &Site> {
+        self.pools.iter()
+    }
+
+    /// In no particular order.
+    pub fn open_alerts(&self) -> impl Iterator<Item = &Alert> {
+        self.alerts.iter()
+    }
+
+    pub fn alerts_of_job<'a>(&'a self, job: &'a str) -> impl Iterator<Item = &'a Alert> {
+        self.alerts.about(job).iter().filter(move |alert| alert.subject.job.as_deref() == Some(job))
+    }
+
+    pub fn position(&self, source: &str) -> Option<&str> {
+        self.meta.positions.get(source).map(String::as_str)
+    }
+
+    pub fn last_run_id(&self) -> u64 {
+        self.meta.last_run
+    }
+}

@@ -1,0 +1,55 @@
+//! Everything that can change the engine, other than time and the config file.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Event, Name};
+use crate::time::Timestamp;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Input {
+    pub received: Timestamp,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Action {
+    Events {
+        origin: Origin,
+        events: Vec<Event>,
+    },
+    /// Where a source will go on reading after a restart. Only that source understands it.
+    Position {
+        source: Name,
+        position: String,
+    },
+    /// A source cannot be read, or with no error, can be again.
+    SourceHealth {
+        source: Name,
+        error: Option<String>,
+    },
+}
+
+/// How events arrived, which decides what their times prove.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Origin {
+    /// One event in a request of its own.
+    Single,
+    Batch,
+    /// A log or a polled source.
+    Source(Name),
+    /// What a source held before it was first watched. It teaches baselines and pages nobody.
+    History(Name),
+}
+
+impl Origin {
+    pub fn of_request(events: usize) -> Self {
+        if events == 1 { Self::Single } else { Self::Batch }
+    }
+
+    pub fn source(&self) -> Option<&Name> {
+        match self {
+            Self::Source(name) | Self::History(name) => Some(name),
+            Self::Single | Self::Batch => None,
+        }
+    }
+}

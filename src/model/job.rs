@@ -1,0 +1,186 @@
+//! A job with its settings merged and checked, and the part of the config that the engine follows.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::calendar::Window;
+use super::{Concurrency, JobSettings, Name, text};
+use crate::schedule::{Cron, Schedule, Zone};
+use crate::time::{Span, Timestamp};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Job {
+    pub name: Name,
+    pub schedule: Option<Schedule>,
+    pub zone: Zone,
+    /// Every other setting. Jobs that differ only in name and schedule share one copy.
+    pub rules: Arc<JobSettings>,
+    maintenance: Box<[Window]>,
+}
+
+/// A setting that cannot be used, and why.
+#[derive(Debug, thiserror::Error)]
+#[error("{key}: {problem}")]
+pub struct BadSetting {
+    pub key: &'static str,
+    pub problem: String,
+}
+
+fn bad<T>(key: &'static str, problem: impl Into<String>) -> Result<T, BadSetting> {
+    Err(BadSetting { key, problem: problem.into() })
+}
+
+impl Job {
+    pub fn new(name: Name, mut settings: JobSettings, machine_zone: &Zone) -> Result<Self, BadSetting> {
+        let schedule = schedule_of(&settings, machine_zone)?;
+        let zone = match &schedule {
+            Some(Schedule::Cron(cron)) => cron.zone().clone(),
+            _ => settings.timezone.as_ref().unwrap_or(machine_zone).clone(),
+        };
+        if settings.slow_factor.is_some_and(|factor| factor.is_nan() || factor <= 1.0) {
+            return bad("slow_factor", "must be above 1, or ordinary runs would be slow");
+        }
+        if settings.timeout == Some(Span::ZERO) {
+            return bad("timeout", "must be longer than zero; leave it out for the default");
+        }
+        if settings.expect.iter().flatten().any(|(_, bounds)| bounds.max.is_some() && bounds.min > bounds.max) {
+            return bad("expect", "a `min` is above its `max`, so no run could pass");
+        }
+        let windows = settings.maintenance.iter().flatten().map(|window| window.in_zone(&zone, settings.dialect));
+        let maintenance = windows.collect::<Result<_, _>>().or_else(|problem| bad("maintenance", problem))?;
+        (settings.name, settings.cron, settings.dialect, settings.timezone) = (None, None, None, None);
+        (settings.every, settings.fixed_delay) = (None, None);
+        Ok(Self { name, schedule, zone, rules: Arc::new(settings), maintenance })
+    }
+
+    /// A job of which only the name is known.
+    pub fn bare(name: Name, zone: Zone) -> Self {
+        Self { name, schedule: None, zone, rules: Arc::default(), maintenance: Box::default() }
+    }
+
+    pub fn cron(&self) -> Option<&Cron> {
+        match &self.schedule {
+            Some(Schedule::Cron(cron)) => Some(cron),
+            _ => None,
+        }
+    }
+
+    /// The length of an `every` or `fixed_delay` schedule.
+    pub fn period(&self) -> Option<Span> {
+        match self.schedule {
+            Some(Schedule::Every(period) | Schedule::FixedDelay(period)) => Some(period),
+            _ => None,
+        }
+    }
+
+    pub fn counts_from_end(&self) -> bool {
+        matches!(self.schedule, Some(Schedule::FixedDelay(_)))
+    }
+
+    /// The fire time that follows `fire`.
+    pub fn fire_after(&self, fire: Timestamp) -> Option<Timestamp> {
+        self.period().map(|period| fire + period).or_else(|| self.cron()?.next_after(fire))
+    }
+
+    /// The median gap between the fire times after `now`.
+    pub fn usual_gap(&self, now: Timestamp) -> Option<Span> {
+        let fires = std::iter::successors(self.fire_after(now), |fire| self.fire_after(*fire));
+        let fires: Vec<Timestamp> = fires.take(9).collect();
+        let mut gaps: Vec<Span> = fires.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        gaps.sort_unstable();
+        gaps.get(gaps.len() / 2).copied()
+    }
+
+    /// Whether `except` or `maintenance` covers this time.
+    pub fn is_excused(&self, time: Timestamp) -> bool {
+        self.rules.except.iter().flatten().any(|dates| dates.contains(self.zone.local(time).date()))
+            || self.maintenance.iter().any(|window| window.contains(time))
+    }
+
+    pub fn hosts(&self) -> &[Name] {
+        self.rules.hosts.as_deref().unwrap_or_default()
+    }
+
+    /// The host, if it is one that the job is owed on by name.
+    pub fn listed<'a>(&self, host: &'a Option<Name>) -> Option<&'a Name> {
+        host.as_ref().filter(|host| self.hosts().contains(host))
+    }
+
+    pub fn concurrency(&self) -> Concurrency {
+        self.rules.concurrency.unwrap_or_default()
+    }
+
+    pub fn slow_floor(&self) -> Span {
+        self.rules.slow_floor.unwrap_or(Span::SECOND)
+    }
+}
+
+fn schedule_of(settings: &JobSettings, machine_zone: &Zone) -> Result<Option<Schedule>, BadSetting> {
+    let period =
+        |key, period: Span| if period > Span::ZERO { Ok(period) } else { bad(key, "must be longer than zero") };
+    Ok(match (&settings.cron, settings.every, settings.fixed_delay) {
+        (None, None, None) => None,
+        (None, Some(every), None) => Some(Schedule::Every(period("every", every)?)),
+        (None, None, Some(delay)) => Some(Schedule::FixedDelay(period("fixed_delay", delay)?)),
+        (Some(expression), None, None) => {
+            let zone = settings.timezone.as_ref().unwrap_or(machine_zone).clone();
+            let cron =
+                Cron::parse(expression, settings.dialect, zone).or_else(|error| bad("cron", error.explained()))?;
+            if !cron.is_disabled() && cron.next_after(Timestamp::default()).is_none() {
+                return bad("cron", format!("`{expression}` never fires: no date has that day, month and weekday"));
+            }
+            Some(cron.interval().map_or(Schedule::Cron(cron), Schedule::Every))
+        }
+        (Some(_), ..) => return bad("cron", "give only one of `cron`, `every` and `fixed_delay`"),
+        (None, ..) => return bad("every", "give only one of `every` and `fixed_delay`"),
+    })
+}
+
+/// A thread pool that jobs share.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PoolSettings {
+    pub name: Name,
+    /// Its threads on each host.
+    pub size: Option<std::num::NonZeroU32>,
+    /// How long work must wait before that is an alert.
+    #[serde(rename = "for")]
+    pub patience: Option<Span>,
+}
+
+/// What the config file tells the engine.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub jobs: BTreeMap<Name, Box<JobSettings>>,
+    /// Entries whose name has a `*`, which apply to every job they fit.
+    pub patterns: Vec<JobSettings>,
+    pub defaults: JobSettings,
+    pub pools: BTreeMap<Name, PoolSettings>,
+    /// Every host that some job's `hosts` lists.
+    pub listed_hosts: BTreeSet<Name>,
+    /// The names of the logs and polled sources.
+    pub sources: Vec<Name>,
+    pub clock_skew: Span,
+    /// `defaults.timezone`, or else this machine's.
+    pub zone: Zone,
+}
+
+impl Plan {
+    /// The job's own entry wins, then patterns in order, then what it registered, then `defaults`.
+    pub fn job(&self, name: &Name, registered: Option<&JobSettings>) -> Result<Job, BadSetting> {
+        let own = self.jobs.get(name).map(|settings| JobSettings::clone(settings)).unwrap_or_default();
+        let patterns = self.patterns.iter().filter(|entry| entry.name.as_ref().is_some_and(|it| text::fits(it, name)));
+        let configured = patterns.fold(own, JobSettings::over);
+        let settings = match registered {
+            // A registered dialect or zone describes the registered expression, and no other.
+            Some(registered) if configured.has_schedule() => {
+                configured.over(&JobSettings { dialect: None, timezone: None, ..registered.clone() })
+            }
+            Some(registered) => configured.over(registered),
+            None => configured,
+        };
+        Job::new(name.clone(), settings.over(&self.defaults), &self.zone)
+    }
+}

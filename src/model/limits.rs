@@ -1,0 +1,30 @@
+//! What tickwatch refuses, cuts or forgets. `docs/events.md` lists the same figures.
+
+use crate::time::Span;
+
+pub const REQUEST_BYTES: usize = 16 << 20;
+pub const LINE_BYTES: usize = 1 << 20;
+pub const MESSAGE_BYTES: usize = 10 << 10;
+pub const NAME_CHARS: usize = 200;
+pub const JOBS: usize = 100_000;
+pub const HOSTS: usize = 10_000;
+pub const POOLS: usize = 20_000;
+pub const SHARDS: u32 = 1_000;
+pub const COUNTS: usize = 64;
+pub const OPEN_RUNS: usize = 2_000;
+pub const AHEAD: Span = Span::DAY;
+
+/// Checks a job, host, pool or run name.
+pub fn check_name(name: &str) -> Result<(), String> {
+    if name.trim().is_empty() {
+        Err("must not be empty".into())
+    } else if name.len() > NAME_CHARS && name.chars().count() > NAME_CHARS {
+        Err(format!("is longer than the limit of {NAME_CHARS} characters"))
+    } else if name.chars().any(char::is_control) {
+        Err("must not contain line breaks or other control characters".into())
+    } else if matches!(name, "." | "..") {
+        Err("must not be `.` or `..`, which no URL can hold".into())
+    } else {
+        Ok(())
+    }
+}

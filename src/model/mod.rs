@@ -1,0 +1,29 @@
+//! The words that every part shares: events, jobs, runs and alerts.
+
+mod alert;
+mod calendar;
+pub mod diagnosis;
+mod event;
+mod finding;
+mod input;
+mod job;
+pub mod limits;
+mod notice;
+mod run;
+mod settings;
+mod stated;
+pub mod text;
+
+pub use alert::{Alert, Context, Kind, Severity, Subject};
+pub use calendar::{DateRange, Maintenance};
+pub use event::{Event, JobEvent, Phase, PoolSample, Registration};
+pub use finding::{Finding, Flaw, Holder, MissCause, SkewProof, UpstreamState};
+pub use input::{Action, Input, Origin};
+pub use job::{Job, Plan, PoolSettings};
+pub use notice::{Notice, Reason};
+pub use run::{Day, Details, Run, Shard, Status};
+pub use settings::{Bounds, Concurrency, JobSettings};
+pub use stated::Stated;
+
+/// Short text, held inline: job names, hosts, run ids.
+pub type Name = compact_str::CompactString;

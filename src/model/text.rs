@@ -1,0 +1,97 @@
+//! Cutting and matching users' text, and the types that users write as one string.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::schedule::{Dialect, Zone};
+
+/// The last `bytes` of `text` at most, on a character boundary.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// The first `bytes` of `text` at most, ending in `…` if it was cut.
+pub fn clip(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
+}
+
+/// The lines of a job's output that explain a failure: a stack trace has them first, other output last.
+pub fn excerpt(output: &str) -> String {
+    const LINES: usize = 6;
+    const BYTES: usize = 600;
+    let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+    let Some(frame) = lines.iter().position(|line| line.starts_with("\tat ")) else {
+        return tail(&lines[lines.len().saturating_sub(LINES)..].join("\n"), BYTES).to_owned();
+    };
+    let root_cause = lines.iter().rfind(|line| line.starts_with("Caused by:"));
+    let kept: Vec<&str> = lines[frame.saturating_sub(2)..=frame].iter().chain(root_cause).copied().collect();
+    clip(&kept.join("\n"), BYTES)
+}
+
+/// The one line of an excerpt that says most: the exception above a stack trace, or else the last.
+pub fn gist(excerpt: &str) -> String {
+    let line = excerpt.lines().take_while(|line| !line.starts_with("\tat ")).last().unwrap_or_default();
+    clip(line.trim().trim_end_matches('.'), 200)
+}
+
+/// For a terminal or a log, where a job's output must not move the cursor or begin a line.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// `1 job`, `2 jobs`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Whether `text` fits `pattern`, in which `*` stands for any run of characters.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    let Some((first, others)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
+    let rest = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    rest.and_then(|rest| middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
+/// Serde for a type that has `Display` and `FromStr`.
+macro_rules! serde_as_text {
+    ($($type:ty),*) => {$(
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                to.collect_str(self)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(de::Error::custom)
+            }
+        }
+    )*};
+}
+
+serde_as_text!(Zone, Dialect, super::DateRange);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!(tail("库存对账", 7), "对账");
+        assert_eq!(clip("库存对账", 10), "库存…");
+    }
+
+    #[test]
+    fn a_stack_trace_gives_its_head_and_root_cause() {
+        let trace = "IllegalStateException: db down\n\tat a.B.c(B.java:8)\n\tat x.Y\nCaused by: refused\n\tat z.Z";
+        assert_eq!(excerpt(trace), "IllegalStateException: db down\n\tat a.B.c(B.java:8)\nCaused by: refused");
+    }
+
+    #[test]
+    fn a_star_is_the_only_wildcard() {
+        assert!(fits("billing.*", "billing.send") && fits("*a*b*", "1a2b3") && fits("[x]?", "[x]?"));
+        assert!(!fits("a*a", "a") && !fits("billing", "billing.send"));
+    }
+}
