@@ -1,0 +1,61 @@
+//! A refusal, as `{"error": …}`.
+
+use axum::Json;
+use axum::extract::rejection::QueryRejection;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+
+use crate::monitor::Unavailable;
+use crate::store;
+
+#[derive(Debug)]
+pub struct ApiError {
+    pub status: StatusCode,
+    pub message: String,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { status, message: message.into() }
+    }
+
+    pub fn bad(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub fn no_job(name: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, format!("there is no job `{}`", crate::model::text::clip(name, 800)))
+    }
+}
+
+impl From<Unavailable> for ApiError {
+    fn from(cause: Unavailable) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, cause.to_string())
+    }
+}
+
+impl From<store::Error> for ApiError {
+    fn from(cause: store::Error) -> Self {
+        tracing::warn!("cannot read the database: {cause}");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the database cannot be read just now: try again shortly")
+    }
+}
+
+impl From<QueryRejection> for ApiError {
+    fn from(cause: QueryRejection) -> Self {
+        Self::bad(cause.body_text())
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let mut response = (self.status, Json(serde_json::json!({ "error": self.message }))).into_response();
+        let (name, value) = match self.status {
+            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
+            StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => (header::RETRY_AFTER, "2"),
+            _ => return response,
+        };
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+    }
+}

@@ -1,0 +1,59 @@
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::next::wall_time;
+use super::usage;
+use crate::config::{Config, lint};
+use crate::model::Job;
+use crate::schedule::Schedule;
+
+const FIRE_TIMES: usize = 3;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The config file
+    #[arg(short, long, env = "TICKWATCH_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let config = Config::load(args.config.as_deref())?;
+    crate::store::check_url(&config.database).map_err(usage)?;
+    crate::server::check_listen(&config)?;
+    let (now, plan) = (crate::clock::now(), &config.plan);
+    let jobs = plan.jobs.keys().map(|name| plan.job(name, None).map_err(|bad| usage(format!("job {name}: {bad}"))));
+    let jobs: Vec<Job> = jobs.collect::<Result<_, _>>()?;
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    for job in &jobs {
+        let dialect = job.cron().map(|cron| format!("{}, ", cron.dialect())).unwrap_or_default();
+        let words = job.schedule.as_ref().map_or("no schedule, so it is never missed".into(), Schedule::describe);
+        writeln!(out, "{}\n  {words} ({dialect}{})", job.name, job.zone)?;
+        let fires = std::iter::successors(job.cron().and(job.fire_after(now)), |fire| job.fire_after(*fire));
+        let fires: Vec<String> = fires
+            .take(10_000)
+            .filter(|fire| !job.is_excused(*fire))
+            .take(FIRE_TIMES)
+            .map(|fire| wall_time(&job.zone, fire))
+            .collect();
+        if !fires.is_empty() {
+            writeln!(out, "  next: {}", fires.join(", "))?;
+        }
+    }
+    let warnings = lint::warnings(&config, &jobs, now);
+    warnings.iter().try_for_each(|warning| writeln!(out, "warning: {warning}"))?;
+    let file = args.config.map_or("the default config".into(), |path| path.display().to_string());
+    let counts = [
+        (jobs.len(), "job"),
+        (plan.sources.len(), "source"),
+        (config.receivers.len(), "receiver"),
+        (warnings.len(), "warning"),
+    ];
+    writeln!(
+        out,
+        "{file} is valid: {}",
+        counts.map(|(count, noun)| crate::model::text::counted(count, noun)).join(", ")
+    )?;
+    out.flush()?;
+    Ok(ExitCode::SUCCESS)
+}

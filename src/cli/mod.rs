@@ -1,0 +1,74 @@
+//! The command line: one file for each command.
+
+mod check;
+mod next;
+mod replay;
+mod serve;
+mod test_notify;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::config::ConfigError;
+
+/// Watches scheduled jobs, and says why a run was missed, slow or failing.
+#[derive(Parser)]
+#[command(name = "tickwatch", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the sidecar
+    Serve(serve::Args),
+    /// Validate a config file, and show each job's schedule and next fire times
+    Check(check::Args),
+    /// Show the fire times of a cron expression
+    Next(next::Args),
+    /// Run the engine over recorded events or logs, sending and storing nothing
+    Replay(replay::Args),
+    /// Send a test message to one receiver
+    TestNotify(test_notify::Args),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum Format {
+    #[default]
+    #[value(alias = "table")]
+    Text,
+    Json,
+}
+
+/// Something that the user typed is wrong, which is exit status 2.
+fn usage(message: impl std::fmt::Display) -> anyhow::Error {
+    ConfigError::new(message.to_string()).into()
+}
+
+fn runtime() -> io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Serve(args) => serve::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Next(args) => next::run(args),
+        Command::Replay(args) => replay::run(args),
+        Command::TestNotify(args) => test_notify::run(args),
+    };
+    outcome.unwrap_or_else(|error| {
+        // The reader of a pipe has seen enough.
+        if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        let causes = error.chain().map(ToString::to_string);
+        let message =
+            causes.reduce(|outer, inner| if outer.contains(&inner) { outer } else { format!("{outer}: {inner}") });
+        eprintln!("error: {}", message.unwrap_or_default());
+        ExitCode::from(if error.is::<ConfigError>() { 2 } else { 1 })
+    })
+}

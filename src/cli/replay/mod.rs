@@ -1,0 +1,115 @@
+//! `replay`: the real engine over recorded events, on a virtual clock.
+
+mod recording;
+mod report;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+use super::{Format, usage};
+use crate::config::Config;
+use crate::engine::{AlertChange, Change, Engine};
+use crate::model::{Action, Input, Stated};
+use crate::time::{Span, Timestamp};
+use crate::views::AlertView;
+use recording::Recordings;
+use report::Report;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The config file
+    #[arg(short, long, env = "TICKWATCH_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// When to start watching [default: at the first event]
+    #[arg(long, value_name = "TIME")]
+    from: Option<Stated>,
+    /// When to stop [default: at the last event]
+    #[arg(long, value_name = "TIME")]
+    until: Option<Stated>,
+    /// An incident report, or a JSON line for each change of an alert
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Files of events, each in order of time; `.gz` is unpacked, and `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Line {
+    at: Timestamp,
+    #[serde(flatten)]
+    alert: AlertView,
+}
+
+struct Replay<W> {
+    engine: Engine,
+    /// None for JSON.
+    report: Option<Report>,
+    out: W,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let config = Config::load(args.config.as_deref())?;
+    let resolve = |time: Stated| time.resolve(&config.plan.zone, Timestamp::default());
+    let (from, until) = (args.from.map(resolve), args.until.map(resolve));
+    if from.zip(until).is_some_and(|(from, until)| until < from) {
+        return Err(usage("--until is before --from: swap them"));
+    }
+    let mut recordings = Recordings::open(&args.files, &config, args.format == Format::Text)?;
+    let mut next = recordings.next()?;
+    let start = from.or(next.as_ref().map(|arrival| arrival.time)).ok_or_else(|| recordings.nothing_usable())?;
+    let report = (args.format == Format::Text).then(|| Report::new(start));
+    let mut replay = Replay {
+        engine: Engine::new(config.plan.clone(), start),
+        report,
+        out: io::BufWriter::new(io::stdout().lock()),
+    };
+    while let Some(arrival) = next.take().filter(|arrival| until.is_none_or(|until| arrival.time <= until)) {
+        if arrival.time >= start {
+            replay.advance(arrival.time)?;
+            replay.engine.apply(Input {
+                received: arrival.time,
+                action: Action::Events { origin: arrival.origin, events: vec![arrival.event] },
+            });
+            replay.collect(1)?;
+        }
+        next = recordings.next()?;
+    }
+    let end = until.unwrap_or(replay.engine.now());
+    replay.advance(end + Span::MILLISECOND)?;
+    let skipped = recordings.finish()?;
+    if let Some(report) = replay.report {
+        report.write(&replay.engine, end, skipped, &mut replay.out)?;
+    }
+    replay.out.flush()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl<W: Write> Replay<W> {
+    /// A day at a time at most, so that a long silence does not pile up effects.
+    fn advance(&mut self, to: Timestamp) -> io::Result<()> {
+        while let Some(deadline) = self.engine.next_deadline().filter(|deadline| *deadline < to) {
+            self.engine.advance(to.min(deadline.max(self.engine.now()) + Span::DAY));
+            self.collect(0)?;
+        }
+        Ok(())
+    }
+
+    fn collect(&mut self, events: u64) -> io::Result<()> {
+        let effects = self.engine.take_effects();
+        if let Some(report) = &mut self.report {
+            report.add(events, effects.alerts);
+            return Ok(());
+        }
+        for AlertChange { at, alert, .. } in
+            effects.alerts.into_iter().filter(|change| change.change != Change::Updated)
+        {
+            serde_json::to_writer(&mut self.out, &Line { at, alert: AlertView::new(&alert, None) })?;
+            writeln!(self.out)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,209 @@
+//! Reads recorded files as one stream of arrivals in order of time, in memory that does not grow with them.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::cli::usage;
+use crate::config::Config;
+use crate::model::{Event, Origin, Plan, Stated, limits};
+use crate::schedule::Zone;
+use crate::sources::events::{Written, check_ahead};
+use crate::time::Timestamp;
+
+/// A line may stand this many places from where its time puts it.
+const REORDER: usize = 20_000;
+const CHUNK: u64 = 256 << 10;
+const PROBLEMS_SHOWN: u64 = 20;
+/// Smaller input is over before a progress bar could be read.
+const LONG_INPUT: u64 = 8 << 20;
+
+pub struct Arrival {
+    pub time: Timestamp,
+    pub origin: Origin,
+    pub event: Event,
+}
+
+struct Recording {
+    name: String,
+    reader: Option<Box<dyn BufRead>>,
+    lines_read: usize,
+    waiting: VecDeque<Box<Arrival>>,
+}
+
+pub struct Recordings {
+    files: Vec<Recording>,
+    plan: Arc<Plan>,
+    progress: ProgressBar,
+    latest: Timestamp,
+    usable: u64,
+    skipped: u64,
+    out_of_order: u64,
+}
+
+fn open(path: &Path, progress: &ProgressBar) -> io::Result<Box<dyn BufRead>> {
+    if path == Path::new("-") {
+        return Ok(Box::new(io::stdin().lock()));
+    }
+    let file = File::open(path)?;
+    progress.inc_length(file.metadata()?.len());
+    let file = progress.wrap_read(file);
+    let is_gzip = path.extension().is_some_and(|extension| extension == "gz");
+    let bytes: Box<dyn Read> = if is_gzip { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) };
+    Ok(Box::new(BufReader::new(encoding_rs_io::DecodeReaderBytes::new(bytes))))
+}
+
+impl Recordings {
+    pub fn open(paths: &[PathBuf], config: &Config, show_progress: bool) -> anyhow::Result<Self> {
+        let style = ProgressStyle::with_template("{bar:40} {bytes}/{total_bytes}, {eta} left")?;
+        let progress = ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden()).with_style(style);
+        let files = paths.iter().map(|path| {
+            let reader =
+                open(path, &progress).map_err(|cause| usage(format!("cannot read {}: {cause}", path.display())))?;
+            Ok(Recording {
+                name: path.display().to_string(),
+                reader: Some(reader),
+                lines_read: 0,
+                waiting: VecDeque::new(),
+            })
+        });
+        let files = files.collect::<anyhow::Result<_>>()?;
+        if show_progress && progress.length() > Some(LONG_INPUT) {
+            progress.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        Ok(Self {
+            files,
+            plan: config.plan.clone(),
+            progress,
+            latest: Timestamp::MIN,
+            usable: 0,
+            skipped: 0,
+            out_of_order: 0,
+        })
+    }
+
+    pub fn next(&mut self) -> anyhow::Result<Option<Arrival>> {
+        for index in 0..self.files.len() {
+            while self.files[index].waiting.len() < REORDER / self.files.len().min(20)
+                && self.files[index].reader.is_some()
+            {
+                self.read_chunk(index).with_context(|| format!("cannot read {}", self.files[index].name))?;
+            }
+        }
+        let earliest = self
+            .files
+            .iter_mut()
+            .filter_map(|file| Some((file.waiting.front()?.time, file)))
+            .min_by_key(|(time, _)| *time);
+        let Some(mut arrival) = earliest.and_then(|(_, file)| file.waiting.pop_front()) else { return Ok(None) };
+        // The clock cannot go back, and the delay is the file's doing, so it says nothing of the sender's clock.
+        if arrival.time < self.latest {
+            self.out_of_order += 1;
+            arrival.time = self.latest;
+            if arrival.origin == Origin::Single {
+                arrival.origin = Origin::Batch;
+            }
+        }
+        self.latest = arrival.time;
+        Ok(Some(*arrival))
+    }
+
+    fn read_chunk(&mut self, index: usize) -> io::Result<()> {
+        let file = &mut self.files[index];
+        let Some(reader) = &mut file.reader else { return Ok(()) };
+        let mut bytes = Vec::with_capacity(CHUNK as usize + 4096);
+        reader.take(CHUNK).read_to_end(&mut bytes)?;
+        // One byte past the limit is enough for the line to be refused.
+        if reader.take(limits::LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? > limits::LINE_BYTES {
+            reader.skip_until(b'\n')?;
+        }
+        if bytes.is_empty() {
+            file.reader = None;
+        }
+        for line in String::from_utf8_lossy(&bytes).lines() {
+            self.files[index].lines_read += 1;
+            if !matches!(line.trim(), "" | "[" | "]") {
+                self.take(index, self.files[index].lines_read, self.parse(line));
+            }
+        }
+        Ok(())
+    }
+
+    fn parse(&self, line: &str) -> Result<Arrival, String> {
+        if line.len() > limits::LINE_BYTES {
+            return Err(format!("the line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20));
+        }
+        // An array with one event on each line reads as those lines.
+        let written = Written::parse(line.trim().trim_start_matches('[').trim_end_matches([',', ']']))?;
+        let event = written.check(Timestamp::MAX)?;
+        let time = self.resolve(
+            &event,
+            written
+                .received_at()?
+                .or(event.at())
+                .ok_or("at: is missing: a recorded event needs `at` or `received_at`")?,
+        );
+        check_ahead(event.at(), time).map_err(|problem| format!("at: {problem}"))?;
+        Ok(Arrival { time, origin: Origin::Single, event })
+    }
+
+    fn resolve(&self, event: &Event, time: Stated) -> Timestamp {
+        let Stated::Local(wall) = time else { return time.resolve(&self.plan.zone, self.latest) };
+        let own_zone = |name| -> Option<Zone> {
+            let registered = if let Event::Job(event) = event { event.registration.as_ref() } else { None };
+            self.plan.jobs.get(name).and_then(|job| job.timezone.clone()).or_else(|| registered?.0.timezone.clone())
+        };
+        let zone = event.job().and_then(own_zone).unwrap_or_else(|| self.plan.zone.clone());
+        let previous = self.files.iter().filter_map(|file| file.waiting.back()).map(|arrival| arrival.time).max();
+        time.resolve(&zone, previous.unwrap_or(wall - crate::time::Span::DAY))
+    }
+
+    fn take(&mut self, index: usize, line: usize, arrival: Result<Arrival, String>) {
+        let file = &mut self.files[index];
+        match arrival {
+            Ok(arrival) => {
+                let is_last = file.waiting.back().is_none_or(|last| last.time <= arrival.time);
+                let place = if is_last {
+                    file.waiting.len()
+                } else {
+                    file.waiting.partition_point(|other| other.time <= arrival.time)
+                };
+                file.waiting.insert(place, Box::new(arrival));
+                self.usable += 1;
+            }
+            Err(problem) => {
+                self.skipped += 1;
+                if self.skipped <= PROBLEMS_SHOWN {
+                    self.progress.suspend(|| eprintln!("{}:{line}: skipped: {problem}", file.name));
+                }
+            }
+        }
+    }
+
+    pub fn nothing_usable(&self) -> anyhow::Error {
+        usage("there is no event to replay: give files of JSON Lines, or --from and --until")
+    }
+
+    /// The number of lines that were skipped.
+    pub fn finish(self) -> anyhow::Result<u64> {
+        self.progress.finish_and_clear();
+        if self.usable == 0 && self.skipped > 0 {
+            return Err(self.nothing_usable());
+        }
+        if self.skipped > PROBLEMS_SHOWN {
+            eprintln!("{} more lines were skipped", self.skipped - PROBLEMS_SHOWN);
+        }
+        if self.out_of_order > 0 {
+            eprintln!(
+                "warning: {} lines were far out of order and count as late, which can look like misses: sort the file by time",
+                self.out_of_order
+            );
+        }
+        Ok(self.skipped)
+    }
+}

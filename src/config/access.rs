@@ -1,0 +1,46 @@
+//! Tokens and what they allow.
+
+use serde::Deserialize;
+
+use super::yaml::{KeyPath, Problem};
+use crate::secret::Secret;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Scope {
+    /// Send events.
+    Ingest,
+    /// See pages, the API and metrics.
+    Read,
+    /// Everything.
+    Admin,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Token {
+    pub token: Secret,
+    pub scope: Scope,
+}
+
+impl Token {
+    pub fn allows(&self, scope: Scope) -> bool {
+        self.scope == scope || self.scope == Scope::Admin
+    }
+}
+
+pub(super) fn check(tokens: &[Token], problems: &mut Vec<Problem>) {
+    for (index, Token { token, .. }) in tokens.iter().enumerate() {
+        let message = if token.expose().is_empty() {
+            "is empty: make one with `openssl rand -hex 24`"
+        } else if !token.expose().bytes().all(|byte| byte.is_ascii_graphic()) {
+            "must be printable ASCII without spaces, so that it fits in a header"
+        } else if tokens[..index].iter().any(|earlier| earlier.token == *token) {
+            "is the same as an earlier one: give each its own"
+        } else {
+            continue;
+        };
+        problems.push(KeyPath::of("tokens").index(index).key("token").problem(message));
+    }
+}

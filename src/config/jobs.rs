@@ -1,0 +1,78 @@
+//! Checks the config file's jobs, alone and against each other.
+
+use std::collections::BTreeMap;
+
+use super::yaml::{KeyPath, Problem};
+use super::{File, choices};
+use crate::model::{Job, JobSettings, Name, Plan, limits};
+use crate::schedule::Zone;
+use crate::secret::Secret;
+use crate::time::Span;
+
+pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
+    let mut plan = Plan {
+        jobs: BTreeMap::new(),
+        patterns: Vec::new(),
+        zone: file.defaults.timezone.clone().unwrap_or_else(Zone::system),
+        defaults: std::mem::take(&mut file.defaults),
+        pools: file.pools.iter().map(|pool| (pool.name.clone(), pool.clone())).collect(),
+        listed_hosts: Default::default(),
+        sources: file.logs.iter().map(|log| log.name.clone()).collect(),
+        clock_skew: file.clock_skew.unwrap_or(Span::from_secs(10)),
+    };
+    if file.jobs.len() > limits::JOBS {
+        problems.push(KeyPath::of("jobs").problem(format!("there are more than the limit of {} jobs", limits::JOBS)));
+        return plan;
+    }
+    let receivers: Vec<&str> = file.receivers.iter().map(|receiver| receiver.name.as_str()).collect();
+    let mut check = |settings: &JobSettings, place: &dyn Fn() -> KeyPath, merged: JobSettings| {
+        let merged = Job::new(Name::default(), merged, &plan.zone).err().map(|bad| (bad.key, bad.problem));
+        let fault = merged.or_else(|| references(settings, &receivers));
+        problems.extend(fault.map(|(key, message)| place().key(key).problem(message)));
+        plan.listed_hosts.extend(settings.hosts.iter().flatten().cloned());
+    };
+    check(&plan.defaults, &|| KeyPath::of("defaults"), plan.defaults.clone());
+    for (index, settings) in file.jobs.iter().enumerate() {
+        check(settings, &|| KeyPath::of("jobs").index(index), JobSettings::clone(settings).over(&plan.defaults));
+    }
+
+    for (key, set) in [("name", plan.defaults.name.is_some()), ("uuid", plan.defaults.uuid.is_some())] {
+        problems
+            .extend(set.then(|| KeyPath::of("defaults").key(key).problem("belongs to one job: move it under `jobs`")));
+    }
+    let mut uuids = BTreeMap::new();
+    for (index, settings) in std::mem::take(&mut file.jobs).into_iter().enumerate() {
+        let mut refuse =
+            |key, message: String| problems.push(KeyPath::of("jobs").index(index).key(key).problem(message));
+        let Some(name) = settings.name.clone() else {
+            refuse("", "has no `name`: give it the name that its events use".into());
+            continue;
+        };
+        if let Some(other) = settings.uuid.as_ref().and_then(|uuid| uuids.insert(uuid.to_lowercase(), name.clone())) {
+            refuse("uuid", format!("is also that of `{other}`: give each job its own"));
+        }
+        if settings.depends_on.as_ref().is_some_and(|upstream| upstream.contains(&name)) {
+            refuse("depends_on", "names the job itself: remove it".into());
+        }
+        match limits::check_name(&name) {
+            Err(message) => refuse("name", message),
+            Ok(()) if name.contains('*') => plan.patterns.push(*settings),
+            Ok(()) if plan.jobs.insert(name.clone(), settings).is_some() => {
+                refuse("name", format!("`{name}` is used twice: rename or remove one"));
+            }
+            Ok(()) => {}
+        }
+    }
+    plan
+}
+
+fn references(settings: &JobSettings, receivers: &[&str]) -> Option<(&'static str, String)> {
+    if let Some(unknown) = settings.notify.iter().flatten().find(|name| !receivers.contains(&name.as_str())) {
+        return Some(("notify", format!("there is no receiver `{unknown}`: {}", choices(unknown, receivers))));
+    }
+    let hosts = settings.hosts.as_deref().unwrap_or_default();
+    if let Some((_, twice)) = hosts.iter().enumerate().find(|(index, host)| hosts[..*index].contains(host)) {
+        return Some(("hosts", format!("`{twice}` is listed twice: remove one")));
+    }
+    Some(("rerun_url", Secret::from(settings.rerun_url.as_deref()?).http_url().err()?))
+}

@@ -1,0 +1,178 @@
+//! The config file, read strictly into checked settings.
+
+mod access;
+mod jobs;
+pub mod lint;
+pub mod logs;
+pub mod receivers;
+mod typed;
+mod variables;
+mod yaml;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+pub use access::{Scope, Token};
+pub use typed::choices;
+use yaml::{KeyPath, Problem};
+
+use crate::model::{JobSettings, Name, Plan, PoolSettings, limits};
+use crate::secret::Secret;
+use crate::time::Span;
+use logs::Log;
+use receivers::Receiver;
+
+/// How many problems one error lists.
+const PROBLEMS_SHOWN: usize = 10;
+const FILE_BYTES: u64 = 64 << 20;
+
+/// The config file as written.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    /// The address to serve on. Beyond loopback it needs `tokens`.
+    listen: Option<String>,
+    /// `sqlite://FILE` or `postgres://…`.
+    database: Option<Secret>,
+    /// The address at which people reach tickwatch, for links in alerts.
+    external_url: Option<String>,
+    tokens: Vec<Token>,
+    /// How long runs and resolved alerts are kept.
+    retention: Option<Span>,
+    /// How far a host's clock may be off.
+    clock_skew: Option<Span>,
+    /// Settings for every job.
+    defaults: JobSettings,
+    #[expect(clippy::vec_box, reason = "the plan takes them over without a second copy")]
+    jobs: Vec<Box<JobSettings>>,
+    pools: Vec<PoolSettings>,
+    logs: Vec<Log>,
+    receivers: Vec<Receiver>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub listen: String,
+    pub database: Secret,
+    /// Without a final slash.
+    pub external_url: Option<String>,
+    pub tokens: Vec<Token>,
+    pub retention: Span,
+    pub plan: Arc<Plan>,
+    pub logs: Vec<Log>,
+    pub receivers: Vec<Receiver>,
+    /// The files that it was read from.
+    pub files: Vec<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);
+
+impl ConfigError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+impl Config {
+    /// With no file, the defaults.
+    pub fn load(path: Option<&Path>) -> Result<Self, ConfigError> {
+        let Some(path) = path else { return Self::parse("", Path::new("")) };
+        let text = read_text(path)
+            .map_err(|cause| ConfigError(format!("cannot read the config file {}: {cause}", path.display())))?;
+        Self::parse(&text, path)
+    }
+
+    /// `path` names the text in errors, and its folder is where relative paths start.
+    pub fn parse(text: &str, path: &Path) -> Result<Self, ConfigError> {
+        let checked = yaml::read(text).map_err(|problem| vec![problem]).and_then(|file| check(file, path));
+        checked.map_err(|problems| {
+            let shown =
+                problems.iter().take(PROBLEMS_SHOWN).map(|problem| problem.describe(&path.display().to_string(), text));
+            let more = problems.len().checked_sub(PROBLEMS_SHOWN + 1).map(|more| format!("and {} more", more + 1));
+            ConfigError(shown.chain(more).collect::<Vec<_>>().join("\n"))
+        })
+    }
+
+    pub fn receiver(&self, name: &str) -> Option<&Receiver> {
+        self.receivers.iter().find(|receiver| receiver.name == name)
+    }
+}
+
+/// A text file in whichever Unicode encoding its editor saved it.
+pub fn read_text(path: &Path) -> std::io::Result<String> {
+    if std::fs::metadata(path)?.len() > FILE_BYTES {
+        return Err(std::io::Error::other(format!("it is larger than the limit of {} MiB", FILE_BYTES >> 20)));
+    }
+    match encoding_rs::UTF_8.decode(&std::fs::read(path)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(std::io::Error::other("it is not UTF-8: save it as UTF-8")),
+    }
+}
+
+fn check(mut file: File, path: &Path) -> Result<Config, Vec<Problem>> {
+    let mut problems = Vec::new();
+    let folder = path.parent().unwrap_or(Path::new(""));
+    access::check(&file.tokens, &mut problems);
+    check_names("pools", file.pools.iter().map(|pool| &pool.name), &mut problems);
+    check_names("logs", file.logs.iter().map(|log| &log.name), &mut problems);
+    check_names("receivers", file.receivers.iter().map(|receiver| &receiver.name), &mut problems);
+    for (index, log) in file.logs.iter_mut().enumerate() {
+        problems.extend(
+            log.check(folder).err().map(|(key, message)| KeyPath::of("logs").index(index).key(key).problem(message)),
+        );
+    }
+    for (index, receiver) in file.receivers.iter().enumerate() {
+        problems.extend(
+            receiver
+                .check()
+                .err()
+                .map(|(key, message)| KeyPath::of("receivers").index(index).key(&key).problem(message)),
+        );
+    }
+    if let Some(Err(message)) = file.external_url.as_deref().map(|url| Secret::from(url).http_url()) {
+        problems.push(KeyPath::of("external_url").problem(message));
+    }
+    for (key, span) in [("retention", file.retention), ("clock_skew", file.clock_skew)] {
+        problems.extend((span == Some(Span::ZERO)).then(|| KeyPath::of(key).problem("must be longer than zero")));
+    }
+    if let Some(Err(message)) = file.listen.as_deref().map(check_listen) {
+        problems.push(KeyPath::of("listen").problem(message));
+    }
+    let plan = jobs::plan(&mut file, &mut problems);
+    if !problems.is_empty() {
+        return Err(problems);
+    }
+    Ok(Config {
+        listen: file.listen.unwrap_or_else(|| "127.0.0.1:9630".into()),
+        database: file.database.unwrap_or_else(|| "sqlite://tickwatch.db".into()),
+        external_url: file.external_url.map(|url| url.trim().trim_end_matches('/').to_owned()),
+        tokens: file.tokens,
+        retention: file.retention.unwrap_or(Span::from_days(30)),
+        plan: Arc::new(plan),
+        logs: file.logs,
+        receivers: file.receivers,
+        files: Some(path.to_owned()).filter(|path| path != Path::new("")).into_iter().collect(),
+    })
+}
+
+pub fn check_listen(address: &str) -> Result<String, String> {
+    match address.rsplit_once(':') {
+        Some((host, port)) if !host.is_empty() && !host.contains('/') && port.parse::<u16>().is_ok() => {
+            Ok(address.to_owned())
+        }
+        _ => Err(format!("`{address}` is not an address: write a host and a port, such as 127.0.0.1:9630")),
+    }
+}
+
+fn check_names<'a>(list: &str, names: impl Iterator<Item = &'a Name>, problems: &mut Vec<Problem>) {
+    let mut seen = std::collections::HashSet::new();
+    for (index, name) in names.enumerate() {
+        let repeated = || (!seen.insert(name)).then(|| format!("`{name}` is used twice: rename or remove one"));
+        let message = limits::check_name(name).err().or_else(repeated);
+        problems.extend(message.map(|message| KeyPath::of(list).index(index).key("name").problem(message)));
+    }
+}

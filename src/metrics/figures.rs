@@ -1,0 +1,133 @@
+//! A copy of everything that a scrape shows, taken so that the engine is not held while it is written out.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::config::Config;
+use crate::engine::Watched;
+use crate::model::{JobSettings, Kind, Name, Severity, Status, Subject};
+use crate::monitor::{Deliveries, Monitor, SourceStatus};
+use crate::schedule::Zone;
+use crate::time::{Span, Timestamp};
+
+pub const QUANTILES: [f64; 3] = [0.5, 0.95, 0.99];
+
+pub struct JobFigures {
+    pub name: Name,
+    pub rules: Arc<JobSettings>,
+    pub schedule: Name,
+    pub zone: Zone,
+    /// In the order of [`Status::FINAL`].
+    pub runs: [u64; 6],
+    pub expected: u64,
+    pub missed: u64,
+    pub unobserved: u64,
+    pub measured: u64,
+    pub total_duration: Span,
+    pub quantiles: Option<[Span; 3]>,
+    pub last_duration: Option<Span>,
+    pub baseline: Option<Span>,
+    pub slow_limit: Option<Span>,
+    pub start_delay: Option<Span>,
+    pub last_success: Option<Timestamp>,
+    pub next_run: Option<Timestamp>,
+    pub failures: u32,
+    pub running: usize,
+}
+
+pub struct PoolFigures {
+    pub pool: Name,
+    pub host: Name,
+    pub size: Option<u32>,
+    pub active: u32,
+    pub queued: Option<u32>,
+}
+
+pub struct Figures {
+    pub config: Arc<Config>,
+    pub jobs: Vec<JobFigures>,
+    /// Each host, when it was last heard, and its clock less ours.
+    pub hosts: Vec<(Name, Timestamp, Option<Span>)>,
+    pub pools: Vec<PoolFigures>,
+    pub alerts: Vec<(Subject, Kind, Severity)>,
+    /// Accepted and rejected.
+    pub events: (u64, u64),
+    pub sources: BTreeMap<Name, SourceStatus>,
+    pub deliveries: BTreeMap<Name, Deliveries>,
+    /// None if the database did not say.
+    pub queued: Option<BTreeMap<String, i64>>,
+    pub config_ok: bool,
+    pub store_ok: bool,
+    pub is_leader: bool,
+}
+
+impl JobFigures {
+    fn of(watched: &Watched, now: Timestamp, scratch: &mut Vec<Span>) -> Self {
+        let (job, history) = (&watched.job, watched.history());
+        scratch.clear();
+        scratch.extend(history.durations());
+        scratch.sort_unstable();
+        let rank = |quantile: f64| scratch[(quantile * scratch.len() as f64).ceil() as usize - 1];
+        let interval = job.period().map(|period| {
+            format!("{} {}", if job.counts_from_end() { "fixed_delay" } else { "every" }, period.exact()).into()
+        });
+        Self {
+            name: job.name.clone(),
+            rules: job.rules.clone(),
+            schedule: job.cron().map(|cron| cron.expression().into()).or(interval).unwrap_or_default(),
+            zone: job.zone.clone(),
+            runs: Status::FINAL.map(|status| history.runs(status)),
+            expected: history.expected,
+            missed: history.missed,
+            unobserved: history.unobserved,
+            measured: history.measured,
+            total_duration: history.total_duration,
+            quantiles: (!scratch.is_empty()).then(|| QUANTILES.map(rank)),
+            last_duration: history.last_duration,
+            baseline: history.baseline(),
+            slow_limit: watched.slow_limit(),
+            start_delay: history.start_delay,
+            last_success: history.last_success,
+            next_run: watched.next_run(now),
+            failures: watched.consecutive_failures(),
+            running: watched.open_runs().len(),
+        }
+    }
+}
+
+impl Figures {
+    pub async fn gather(monitor: &Monitor) -> Self {
+        let health = &monitor.health;
+        let store_ok = health.store_error().is_none();
+        let queued = if store_ok { monitor.store.queue_lengths().await.ok() } else { None };
+        let (now, mut scratch) = (crate::clock::now(), Vec::new());
+        let live = monitor.live();
+        let pools = live.engine.pools().map(|site| PoolFigures {
+            pool: site.pool.clone(),
+            host: site.host.clone().unwrap_or_default(),
+            size: site.size,
+            active: site.active(),
+            queued: site.sample.and_then(|sample| sample.queued),
+        });
+        let mut jobs = Vec::with_capacity(live.engine.job_count());
+        jobs.extend(live.engine.jobs().map(|watched| JobFigures::of(watched, now, &mut scratch)));
+        Self {
+            config: monitor.config(),
+            jobs,
+            hosts: live.engine.hosts().map(|(name, host)| (name.clone(), host.heard, host.skew())).collect(),
+            pools: pools.collect(),
+            alerts: live
+                .engine
+                .open_alerts()
+                .map(|alert| (alert.subject.clone(), alert.kind(), alert.severity))
+                .collect(),
+            events: health.totals(),
+            sources: health.sources.lock().clone(),
+            deliveries: health.deliveries.lock().clone(),
+            queued: queued.map(BTreeMap::from_iter),
+            config_ok: health.config_error.lock().is_none(),
+            store_ok,
+            is_leader: monitor.is_leader(),
+        }
+    }
+}

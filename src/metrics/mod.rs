@@ -1,0 +1,109 @@
+//! `/metrics`. Nothing is held between scrapes: a collector makes each family from a copy of the figures.
+
+mod families;
+mod figures;
+
+use std::sync::Arc;
+
+use prometheus::TextEncoder;
+use prometheus::core::{Collector, Desc};
+use prometheus::proto::{Counter, Gauge, LabelPair, Metric, MetricFamily, MetricType, Quantile, Summary};
+
+pub use families::FAMILIES;
+use figures::Figures;
+
+use crate::monitor::Monitor;
+
+pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+pub struct Family {
+    pub name: &'static str,
+    pub kind: MetricType,
+    pub labels: &'static [&'static str],
+    pub help: &'static str,
+    fill: fn(&Figures, &mut Series),
+}
+
+/// The series of one family, as they are added.
+struct Series {
+    family: &'static Family,
+    metrics: Vec<Metric>,
+}
+
+impl Series {
+    /// An empty label is left out, which to Prometheus is the same.
+    fn labelled(&mut self, values: &[&str]) -> &mut Metric {
+        let pairs =
+            self.family.labels.iter().zip(values).filter(|(_, value)| !value.is_empty()).map(|(name, value)| {
+                let mut pair = LabelPair::default();
+                pair.set_name((*name).to_owned());
+                pair.set_value((*value).to_owned());
+                pair
+            });
+        let index = self.metrics.len();
+        self.metrics.push(Metric::from_label(pairs.collect()));
+        &mut self.metrics[index]
+    }
+
+    /// Adds nothing if the value is unknown.
+    fn add(&mut self, labels: &[&str], value: impl Into<Option<f64>>) {
+        let Some(value) = value.into() else { return };
+        if self.family.kind == MetricType::COUNTER {
+            let mut counter = Counter::default();
+            counter.set_value(value);
+            self.labelled(labels).set_counter(counter);
+        } else {
+            let mut gauge = Gauge::default();
+            gauge.set_value(value);
+            self.labelled(labels).set_gauge(gauge);
+        }
+    }
+
+    fn add_summary(&mut self, labels: &[&str], count: u64, sum: f64, quantiles: impl Iterator<Item = (f64, f64)>) {
+        let quantiles = quantiles.map(|(rank, value)| {
+            let mut quantile = Quantile::default();
+            quantile.set_quantile(rank);
+            quantile.set_value(value);
+            quantile
+        });
+        let mut summary = Summary::default();
+        summary.set_sample_count(count);
+        summary.set_sample_sum(sum);
+        summary.set_quantile(quantiles.collect());
+        self.labelled(labels).set_summary(summary);
+    }
+}
+
+/// One for each family, so that only one family's series are in memory at a time.
+struct FamilyCollector {
+    family: &'static Family,
+    figures: Arc<Figures>,
+}
+
+impl Collector for FamilyCollector {
+    fn desc(&self) -> Vec<&Desc> {
+        Vec::new()
+    }
+
+    fn collect(&self) -> Vec<MetricFamily> {
+        let mut series = Series { family: self.family, metrics: Vec::new() };
+        (self.family.fill)(&self.figures, &mut series);
+        if series.metrics.is_empty() {
+            return Vec::new();
+        }
+        let mut family = MetricFamily::default();
+        family.set_name(self.family.name.to_owned());
+        family.set_help(self.family.help.to_owned());
+        family.set_field_type(self.family.kind);
+        family.set_metric(series.metrics);
+        vec![family]
+    }
+}
+
+/// The text of a scrape, a family at a time.
+pub async fn scrape(monitor: &Monitor) -> impl Iterator<Item = prometheus::Result<String>> + use<> {
+    let figures = Arc::new(Figures::gather(monitor).await);
+    FAMILIES.iter().map(move |family| {
+        TextEncoder.encode_to_string(&FamilyCollector { family, figures: figures.clone() }.collect())
+    })
+}

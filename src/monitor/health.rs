@@ -1,0 +1,89 @@
+//! What this process knows of its own working. None of it is stored.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use crate::model::{Name, text};
+use crate::time::Timestamp;
+
+const REJECTIONS_KEPT: usize = 100;
+
+#[derive(Default)]
+pub struct Health {
+    accepted: AtomicU64,
+    rejected: AtomicU64,
+    rejections: Mutex<VecDeque<Rejection>>,
+    store_error: Mutex<Option<String>>,
+    /// Why the config file, as it is now, is not the one in use.
+    pub config_error: Mutex<Option<String>>,
+    pub sources: Mutex<BTreeMap<Name, SourceStatus>>,
+    /// Attempts that delivered and that failed, by receiver.
+    pub deliveries: Mutex<BTreeMap<Name, Deliveries>>,
+}
+
+/// An event or a line that was invalid. Its content is not kept, as it may hold anything.
+#[derive(Clone, Debug, Serialize)]
+pub struct Rejection {
+    pub at: Timestamp,
+    /// Where it came from: a source's name, or `http`.
+    pub source: Name,
+    /// Where in the request or the file.
+    pub place: String,
+    pub error: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SourceStatus {
+    pub lines: u64,
+    pub events: u64,
+    pub rejected: u64,
+    pub files: usize,
+    pub last_event: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Deliveries {
+    pub delivered: u64,
+    pub failed: u64,
+    /// Notices that were given up on.
+    pub dropped: u64,
+}
+
+impl Health {
+    pub fn accept(&self, events: usize) {
+        self.accepted.fetch_add(events as u64, Ordering::Relaxed);
+    }
+
+    pub fn reject(&self, source: &str, place: String, error: &str) {
+        self.rejected.fetch_add(1, Ordering::Relaxed);
+        let mut rejections = self.rejections.lock();
+        rejections.truncate(REJECTIONS_KEPT - 1);
+        rejections.push_front(Rejection {
+            at: crate::clock::now(),
+            source: source.into(),
+            place,
+            error: text::clip(error, 500),
+        });
+    }
+
+    /// Events accepted and rejected.
+    pub fn totals(&self) -> (u64, u64) {
+        (self.accepted.load(Ordering::Relaxed), self.rejected.load(Ordering::Relaxed))
+    }
+
+    /// Newest first.
+    pub fn rejections(&self) -> Vec<Rejection> {
+        self.rejections.lock().iter().cloned().collect()
+    }
+
+    pub fn store_error(&self) -> Option<String> {
+        self.store_error.lock().clone()
+    }
+
+    pub(super) fn set_store_error(&self, error: Option<String>) {
+        *self.store_error.lock() = error;
+    }
+}

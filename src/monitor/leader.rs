@@ -1,0 +1,196 @@
+//! Running the engine, and keeping the database up with it.
+//!
+//! An input is safe once it is in the inbox. What it causes is committed later, by a checkpoint that also deletes it
+//! from the inbox, so a crash between the two only means doing the same work again.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Live, Monitor};
+use crate::clock;
+use crate::config::Config;
+use crate::engine::{Change, Engine};
+use crate::model::{Input, text};
+use crate::routing::Router;
+use crate::store::{self, Checkpoint, RunRows};
+use crate::time::{Span, Timestamp};
+
+/// A checkpoint also says "alive until now". After a crash, the time since the last one counts as unwatched.
+const HEARTBEAT: Duration = Duration::from_secs(1);
+const IDLE_HEARTBEAT: Duration = Duration::from_secs(30);
+/// With no deadline this near, the slower heartbeat will do.
+const NEAR: Span = Span::from_mins(3);
+/// A loop that comes round this much later than it meant to was frozen, or the clock has jumped.
+const OVERSLEPT: Span = Span::from_secs(5);
+const PENDING_RUN_BYTES: usize = 8 << 20;
+
+pub struct Leader {
+    monitor: Monitor,
+    pending: Checkpoint,
+    revision: i64,
+    last_checkpoint: Instant,
+    last_cost: Duration,
+    last_turn: Timestamp,
+    next_deadline: Option<Timestamp>,
+    is_dirty: bool,
+    is_full: bool,
+}
+
+/// One turn's access to the engine.
+pub struct Work<'a> {
+    live: &'a mut Live,
+    pending: &'a mut Checkpoint,
+}
+
+impl Work<'_> {
+    pub fn engine(&mut self) -> &mut Engine {
+        &mut self.live.engine
+    }
+
+    pub fn apply(&mut self, row: Option<i64>, inputs: Vec<Input>) {
+        self.pending.consumed.extend(row);
+        inputs.into_iter().for_each(|input| self.live.engine.apply(input));
+    }
+
+    pub fn configure(&mut self, config: &Config) {
+        self.live.engine.configure(config.plan.clone());
+        config.plan.sources.iter().for_each(|source| self.live.engine.await_source(source));
+    }
+
+    fn collect(&mut self, config: &Config) {
+        let Live { engine, router, runs, .. } = &mut *self.live;
+        let effects = engine.take_effects();
+        effects.runs.iter().for_each(|(job, run)| runs.push(job, run));
+        self.pending.days.extend(effects.days);
+        self.pending.notices.extend(router.route(&effects.alerts, engine, config));
+        for change in effects.alerts {
+            if change.change != Change::Updated {
+                let alert = &change.alert;
+                tracing::info!("{} {}: {}", alert.state(), alert.kind(), text::printable(&alert.diagnosis().facts));
+            }
+            self.pending.alerts.insert(change.alert.id, change.alert);
+        }
+    }
+}
+
+impl Leader {
+    /// Loads the last checkpoint, works through the inbox, and accounts for the time since.
+    pub async fn take_over(monitor: Monitor) -> store::Result<Self> {
+        let (config, store) = (monitor.config(), monitor.store.clone());
+        let (records, revision) = store.records(0).await?;
+        let unreadable = |error: crate::engine::UnreadableRecord| store::Error::Refused(error.to_string());
+        let router = Router::restore(&records).map_err(unreadable)?;
+        let mut engine = Engine::restore(config.plan.clone(), records, clock::now()).map_err(unreadable)?;
+        config.plan.sources.iter().for_each(|source| engine.await_source(source));
+        *monitor.live.write() = Live { engine, router, committing: Arc::default(), runs: RunRows::default() };
+
+        let mut leader = Self {
+            monitor,
+            pending: Checkpoint::default(),
+            revision,
+            last_checkpoint: Instant::now(),
+            last_cost: Duration::ZERO,
+            last_turn: Timestamp::MAX,
+            next_deadline: None,
+            is_dirty: false,
+            is_full: false,
+        };
+        for ids in store.inbox_ids().await?.chunks(64) {
+            let rows = store.inbox_rows(ids[0], ids[ids.len() - 1]).await?;
+            leader.work_on(|work| rows.into_iter().for_each(|(row, inputs)| work.apply(Some(row), inputs)));
+        }
+        leader.work(|work| {
+            let last_alive = work.engine().now();
+            work.engine().was_down(if revision == 0 { Timestamp::MAX } else { last_alive }, clock::now());
+            // What the config file changed meanwhile applies from now, not from then.
+            work.configure(&config);
+        });
+        leader.checkpoint().await?;
+        leader.monitor.term.send_replace(Some(CancellationToken::new()));
+        Ok(leader)
+    }
+
+    pub fn step_down(&mut self) {
+        self.monitor.term.send_replace(None).inspect(CancellationToken::cancel);
+    }
+
+    pub fn work(&mut self, task: impl FnOnce(&mut Work)) {
+        let now = clock::now();
+        let last_turn = std::mem::replace(&mut self.last_turn, now);
+        let overslept = now - last_turn > OVERSLEPT + Span::from(self.heartbeat_at(last_turn) + self.last_cost);
+        self.work_on(|work| {
+            if overslept {
+                work.engine().was_down(last_turn, now);
+            }
+            task(work);
+        });
+    }
+
+    fn work_on(&mut self, task: impl FnOnce(&mut Work)) {
+        let config = self.monitor.config();
+        let mut live = self.monitor.live.write();
+        let mut work = Work { live: &mut live, pending: &mut self.pending };
+        task(&mut work);
+        work.collect(&config);
+        self.monitor.job_count.store(live.engine.job_count(), std::sync::atomic::Ordering::Relaxed);
+        self.next_deadline = live.engine.next_deadline();
+        self.is_dirty = live.engine.dirty_jobs() > 0 || !self.pending.consumed.is_empty();
+        self.is_full = live.runs.bytes() >= PENDING_RUN_BYTES;
+    }
+
+    fn heartbeat_at(&self, now: Timestamp) -> Duration {
+        if self.next_deadline.is_some_and(|deadline| deadline < now + NEAR) { HEARTBEAT } else { IDLE_HEARTBEAT }
+    }
+
+    /// A checkpoint holds up acknowledgements, so the more one costs, the rarer they are. News of an alert goes at once.
+    fn checkpoint_due(&self) -> Instant {
+        let pause = if self.is_full {
+            Duration::ZERO
+        } else if !self.pending.notices.is_empty() || !self.pending.alerts.is_empty() {
+            self.last_cost.min(Duration::from_millis(100))
+        } else if self.is_dirty {
+            (self.last_cost * 100).clamp(Duration::from_millis(200), Duration::from_secs(10))
+        } else {
+            self.heartbeat_at(self.last_turn)
+        };
+        self.last_checkpoint + pause
+    }
+
+    /// How long the loop may wait for a message.
+    pub fn idle_for(&self) -> Duration {
+        let until_deadline =
+            self.next_deadline.map_or(Duration::MAX, |deadline| (deadline + Span::MILLISECOND - clock::now()).to_std());
+        self.checkpoint_due()
+            .saturating_duration_since(Instant::now())
+            .min(until_deadline)
+            .min(self.heartbeat_at(self.last_turn))
+    }
+
+    pub async fn checkpoint_if_due(&mut self, force: bool) -> store::Result<()> {
+        if force || self.checkpoint_due() <= Instant::now() { self.checkpoint().await } else { Ok(()) }
+    }
+
+    async fn checkpoint(&mut self) -> store::Result<()> {
+        let began = Instant::now();
+        self.revision += 1;
+        let mut checkpoint = Checkpoint { revision: self.revision, ..std::mem::take(&mut self.pending) };
+        let runs = {
+            let mut live = self.monitor.live.write();
+            checkpoint.records = live.engine.snapshot();
+            checkpoint.records.extend(live.router.snapshot());
+            live.committing = Arc::new(std::mem::take(&mut live.runs));
+            live.committing.clone()
+        };
+        let has_notices = !checkpoint.notices.is_empty();
+        self.monitor.store.commit(checkpoint, &runs).await?;
+        self.monitor.live.write().committing = Arc::default();
+        if has_notices {
+            self.monitor.outbox.send_replace(());
+        }
+        (self.last_checkpoint, self.last_cost) = (Instant::now(), began.elapsed());
+        (self.is_dirty, self.is_full) = (false, false);
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+//! The one loop that owns the engine, and the handle through which everything else reaches it.
+
+mod driver;
+mod health;
+mod leader;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::{RwLock, RwLockReadGuard};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio_util::sync::CancellationToken;
+
+pub use health::{Deliveries, Health, Rejection, SourceStatus};
+
+use crate::config::Config;
+use crate::engine::Engine;
+use crate::model::{Action, Input, Name, Run};
+use crate::routing::Router;
+use crate::store::{self, Journal, RunFilter, RunRows, Store};
+use crate::time::Timestamp;
+
+/// How many senders can wait for a commit.
+const QUEUE: usize = 8192;
+
+/// What the views read.
+pub struct Live {
+    pub engine: Engine,
+    pub router: Router,
+    /// Runs that are not in the database yet: those being committed, then those since.
+    committing: Arc<RunRows>,
+    runs: RunRows,
+}
+
+/// Everything that can set the loop to work, other than a deadline.
+enum Message {
+    Submit { inputs: Vec<Input>, journal: Journal, stored: oneshot::Sender<()> },
+    SourceRead { source: Name, until: Timestamp },
+    Configure(Arc<Config>),
+    Stop,
+}
+
+/// The store cannot take input just now.
+#[derive(Debug, thiserror::Error)]
+#[error("the database cannot take events just now: send them again shortly")]
+pub struct Unavailable;
+
+#[derive(Clone)]
+pub struct Monitor(Arc<Shared>);
+
+pub struct Shared {
+    pub store: Store,
+    pub health: Health,
+    live: RwLock<Live>,
+    job_count: AtomicUsize,
+    config: watch::Sender<Arc<Config>>,
+    /// Holds a token while this process is the one that judges. It is cancelled when that ends.
+    term: watch::Sender<Option<CancellationToken>>,
+    /// Changes when notices have been committed.
+    outbox: watch::Sender<()>,
+    messages: mpsc::Sender<Message>,
+}
+
+impl std::ops::Deref for Monitor {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Monitor {
+    /// Returns once the stored state is loaded. The task ends after [`Monitor::stop`].
+    pub async fn start(config: Arc<Config>, store: Store) -> store::Result<(Self, tokio::task::JoinHandle<()>)> {
+        let (messages, queue) = mpsc::channel(QUEUE);
+        let engine = Engine::empty(config.plan.clone(), crate::clock::now());
+        let live = Live { engine, router: Router::default(), committing: Arc::default(), runs: RunRows::default() };
+        let monitor = Self(Arc::new(Shared {
+            store,
+            health: Health::default(),
+            live: RwLock::new(live),
+            job_count: AtomicUsize::new(0),
+            config: watch::Sender::new(config),
+            term: watch::Sender::new(None),
+            outbox: watch::Sender::new(()),
+            messages,
+        }));
+        let driver = driver::Driver::start(monitor.clone(), queue).await?;
+        Ok((monitor, tokio::spawn(driver.run())))
+    }
+
+    /// Returns once the actions would survive a power cut, and the views show them.
+    pub async fn submit(&self, actions: impl IntoIterator<Item = Action>) -> Result<(), Unavailable> {
+        let received = crate::clock::now();
+        let inputs: Vec<Input> = actions.into_iter().map(|action| Input { received, action }).collect();
+        let (stored, confirmation) = oneshot::channel();
+        let message = Message::Submit { journal: Journal::of(&inputs), inputs, stored };
+        self.messages.try_send(message).map_err(|_| Unavailable)?;
+        confirmation.await.map_err(|_| Unavailable)
+    }
+
+    /// All that the source held at `until` has been submitted.
+    pub async fn source_read(&self, source: Name, until: Timestamp) {
+        let _ = self.messages.send(Message::SourceRead { source, until }).await;
+    }
+
+    pub async fn configure(&self, config: Arc<Config>) {
+        let _ = self.messages.send(Message::Configure(config)).await;
+    }
+
+    pub async fn stop(&self) {
+        let _ = self.messages.send(Message::Stop).await;
+    }
+
+    /// Hold it briefly, and never across an `await`: events wait for it.
+    pub fn live(&self) -> RwLockReadGuard<'_, Live> {
+        self.live.read()
+    }
+
+    /// As of the last turn, without waiting for the engine.
+    pub fn job_count(&self) -> usize {
+        self.job_count.load(Ordering::Relaxed)
+    }
+
+    /// A job's runs, open ones included, the latest to arrive first. None if there is no such job.
+    pub async fn runs(&self, filter: RunFilter<'_>) -> store::Result<Option<Vec<Run>>> {
+        // Memory first: a run that leaves it meanwhile is then found in the database.
+        let recent: Vec<Run> = {
+            let live = self.live();
+            let Some(watched) = live.engine.job(filter.job) else { return Ok(None) };
+            let unstored = live.committing.of_job(filter.job).chain(live.runs.of_job(filter.job));
+            unstored
+                .chain(watched.open_runs().iter().cloned())
+                .filter(|run| run.id < filter.before && run.started >= filter.since)
+                .collect()
+        };
+        let limit = filter.limit;
+        let by_id: BTreeMap<u64, Run> =
+            self.store.runs(filter).await?.into_iter().chain(recent).map(|run| (run.id, run)).collect();
+        Ok(Some(by_id.into_values().rev().take(limit).collect()))
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.config.borrow().clone()
+    }
+
+    pub fn watch_config(&self) -> watch::Receiver<Arc<Config>> {
+        self.config.subscribe()
+    }
+
+    pub fn watch_term(&self) -> watch::Receiver<Option<CancellationToken>> {
+        self.term.subscribe()
+    }
+
+    pub fn watch_outbox(&self) -> watch::Receiver<()> {
+        self.outbox.subscribe()
+    }
+
+    pub fn is_leader(&self) -> bool {
+        self.term.borrow().is_some()
+    }
+}

@@ -1,0 +1,76 @@
+//! Accepts connections and puts each route behind its guard.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tower_http::decompression::RequestDecompressionLayer;
+
+use crate::api::access::{self, Access};
+use crate::api::{self, ApiError, Route};
+use crate::monitor::Monitor;
+
+const CONNECTIONS: usize = 4096;
+/// How long a connection may take to send a request's headers, or lie idle between requests.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
+const DRAIN: Duration = Duration::from_secs(3);
+
+pub fn routes() -> Vec<Route> {
+    api::routes()
+}
+
+async fn guard(State((monitor, access)): State<(Monitor, Access)>, request: Request, next: Next) -> Response {
+    if let Access::Api(scope) = access
+        && let Err(refusal) =
+            access::authorize(&monitor.config(), request.headers(), access::bearer(request.headers()), scope)
+    {
+        return refusal.into_response();
+    }
+    next.run(request).await
+}
+
+fn router(monitor: Monitor) -> Router {
+    let guarded = |router: Router<Monitor>, route: Route| {
+        router.route(route.path, route.handler.route_layer(from_fn_with_state((monitor.clone(), route.access), guard)))
+    };
+    let not_found = async || ApiError::new(StatusCode::NOT_FOUND, "there is nothing at this path");
+    routes()
+        .into_iter()
+        .fold(Router::new(), guarded)
+        .fallback(not_found)
+        .layer(RequestDecompressionLayer::new())
+        .with_state(monitor)
+}
+
+pub async fn serve(listener: TcpListener, monitor: Monitor, stop: CancellationToken) {
+    let service = TowerToHyperService::new(router(monitor));
+    let (open, places) = (GracefulShutdown::new(), Arc::new(Semaphore::new(CONNECTIONS)));
+    let mut http = hyper::server::conn::http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+    let accept = async || (places.clone().acquire_owned().await, listener.accept().await);
+    while let Some((place, accepted)) = stop.run_until_cancelled(accept()).await {
+        match accepted {
+            Ok((stream, _)) => {
+                let _ = stream.set_nodelay(true);
+                let connection = open.watch(http.serve_connection(TokioIo::new(stream), service.clone()));
+                tokio::spawn(async move { drop((connection.await, place)) });
+            }
+            Err(cause) => {
+                tracing::warn!("cannot accept a connection: {cause}");
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            }
+        }
+    }
+    drop(listener);
+    let _ = tokio::time::timeout(DRAIN, open.shutdown()).await;
+}

@@ -1,0 +1,100 @@
+//! The tasks that only the judging process runs: couriers, sources and retention.
+
+use std::time::Duration;
+
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::log_reader;
+use crate::config::Config;
+use crate::config::logs::Log;
+use crate::config::receivers::Receiver;
+use crate::model::{Name, Status};
+use crate::monitor::Monitor;
+use crate::notify::courier;
+use crate::time::Span;
+
+/// How long a stopping worker may take to finish what it is sending.
+const WIND_DOWN: Duration = Duration::from_secs(3);
+
+/// A worker is restarted when, and only when, its task changes.
+#[derive(Clone, PartialEq)]
+enum Task {
+    Courier(Box<Receiver>),
+    Log(Box<Log>),
+    Retention(Span),
+}
+
+struct Worker {
+    task: Task,
+    stop: CancellationToken,
+    handle: JoinHandle<()>,
+}
+
+fn tasks(config: &Config) -> Vec<Task> {
+    let couriers = config.receivers.iter().map(|receiver| Task::Courier(receiver.clone().into()));
+    let logs = config.logs.iter().map(|log| Task::Log(log.clone().into()));
+    couriers.chain(logs).chain([Task::Retention(config.retention)]).collect()
+}
+
+pub async fn supervise(monitor: Monitor, stop: CancellationToken) {
+    let (mut configs, mut terms) = (monitor.watch_config(), monitor.watch_term());
+    let mut workers: Vec<Worker> = Vec::new();
+    loop {
+        let term = terms.borrow_and_update().clone().filter(|_| !stop.is_cancelled());
+        let wanted = term.as_ref().map(|_| tasks(&configs.borrow_and_update())).unwrap_or_default();
+        let outdated: Vec<Worker> =
+            workers.extract_if(.., |worker| worker.stop.is_cancelled() || !wanted.contains(&worker.task)).collect();
+        wind_down(outdated).await;
+        for (task, term) in wanted.into_iter().zip(term.iter().cycle()) {
+            if workers.iter().all(|worker| worker.task != task) {
+                let stop = term.child_token();
+                workers.push(Worker {
+                    handle: tokio::spawn(run(task.clone(), monitor.clone(), stop.clone())),
+                    task,
+                    stop,
+                });
+            }
+        }
+        if stop.is_cancelled() && workers.is_empty() {
+            return;
+        }
+        tokio::select! {
+            () = stop.cancelled() => {}
+            _ = configs.changed() => {}
+            _ = terms.changed() => {}
+        }
+    }
+}
+
+async fn wind_down(workers: Vec<Worker>) {
+    workers.iter().for_each(|worker| worker.stop.cancel());
+    let deadline = tokio::time::Instant::now() + WIND_DOWN;
+    for mut worker in workers {
+        if tokio::time::timeout_at(deadline, &mut worker.handle).await.is_err() {
+            worker.handle.abort();
+        }
+    }
+}
+
+async fn run(task: Task, monitor: Monitor, stop: CancellationToken) {
+    match task {
+        Task::Courier(receiver) => courier::run(monitor, *receiver, stop).await,
+        Task::Log(log) => log_reader::run(monitor, *log, stop).await,
+        Task::Retention(retention) => expire(monitor, retention, stop).await,
+    }
+}
+
+async fn expire(monitor: Monitor, retention: Span, stop: CancellationToken) {
+    let pause = (retention / 10).clamp(Span::SECOND, Span::HOUR).to_std();
+    // Not at once: a start has enough to do.
+    let mut next = pause.min(Duration::from_secs(60));
+    while stop.run_until_cancelled(tokio::time::sleep(std::mem::replace(&mut next, pause))).await.is_some() {
+        let successes: Vec<(Name, u64)> =
+            monitor.live().engine.jobs().map(|it| (it.job.name.clone(), it.history().runs(Status::Success))).collect();
+        let successes = successes.iter().map(|(job, total)| (job.as_str(), *total));
+        if let Err(error) = monitor.store.expire(crate::clock::now(), retention, successes, &stop).await {
+            tracing::warn!("cannot delete old runs: {error}");
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! tickwatch's own event format: one JSON object, an array of them, or JSON Lines.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::scalar::Scalar;
+use crate::model::{
+    Details, Event, Job, JobEvent, JobSettings, Name, Phase, PoolSample, Shard, Stated, Status, limits,
+};
+use crate::schedule::{Dialect, Zone};
+use crate::time::{Span, Timestamp};
+
+/// An event as it was sent. Other fields are ignored, so that a log line may carry more.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"), expecting = "an event object")]
+pub struct Written<'a> {
+    job: Scalar<'a>,
+    event: Scalar<'a>,
+    status: Scalar<'a>,
+    at: Scalar<'a>,
+    sent_at: Scalar<'a>,
+    received_at: Scalar<'a>,
+    run_id: Scalar<'a>,
+    host: Scalar<'a>,
+    duration_ms: Scalar<'a>,
+    exit_code: Scalar<'a>,
+    message: Scalar<'a>,
+    trace_id: Scalar<'a>,
+    level: Scalar<'a>,
+    failure_class: Scalar<'a>,
+    attempt: Scalar<'a>,
+    trigger: Scalar<'a>,
+    shard: Option<&'a RawValue>,
+    counts: Option<&'a RawValue>,
+    schedule: Option<&'a RawValue>,
+    pool: Scalar<'a>,
+    size: Scalar<'a>,
+    active: Scalar<'a>,
+    queued: Scalar<'a>,
+    rejected: Scalar<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Sort {
+    Start,
+    End,
+    Progress,
+    Register,
+    Pool,
+}
+
+const SORTS: [(&str, Sort); 5] = [
+    ("start", Sort::Start),
+    ("end", Sort::End),
+    ("progress", Sort::Progress),
+    ("pool", Sort::Pool),
+    ("register", Sort::Register),
+];
+pub const STATUSES: [(&str, Status); 4] = [
+    ("success", Status::Success),
+    ("failure", Status::Failure),
+    ("skipped", Status::Skipped),
+    ("locked", Status::Locked),
+];
+const COUNT: &str = "a whole number, 0 or more";
+
+/// Calls `each` with every event of a request body in turn, or with why it is invalid.
+pub fn read_body(body: &[u8], now: Timestamp, mut each: impl FnMut(Result<Event, String>)) {
+    let (text, ..) = encoding_rs::UTF_8.decode(body);
+    let text = text.trim();
+    let mut one = |json: &str| each(Written::parse(json).and_then(|written| written.check(now)));
+    if text.starts_with('[') {
+        return match serde_json::from_str::<Vec<&RawValue>>(text) {
+            Ok(items) => items.into_iter().for_each(|item| one(item.get())),
+            Err(cause) => each(Err(format!("not a JSON array: {cause}"))),
+        };
+    }
+    // An object that is laid out over several lines has a first line that does not close it.
+    if text.split_once('\n').is_some_and(|(first, _)| !first.trim_end().ends_with('}')) {
+        let objects: Result<Vec<&RawValue>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
+        if let Ok(objects) = objects {
+            return objects.into_iter().for_each(|object| one(object.get()));
+        }
+    }
+    text.lines().filter(|line| !line.trim().is_empty()).for_each(one);
+}
+
+fn field<T>(name: &str, value: Result<T, String>) -> Result<T, String> {
+    value.map_err(|problem| format!("{name}: {problem}"))
+}
+
+fn name(value: &Scalar) -> Result<Option<Name>, String> {
+    value.text()?.map(|text| limits::check_name(&text).map(|()| Name::from(text.trim()))).transpose()
+}
+
+fn time(value: &Scalar) -> Result<Option<Stated>, String> {
+    match value {
+        Scalar::Text(text) => text.parse().map(Some),
+        Scalar::Other => Err("must be an RFC 3339 time, or epoch seconds or milliseconds".into()),
+        number => Ok(number.number()?.map(Stated::from_epoch)),
+    }
+}
+
+/// Refuses a time too far ahead to be a wrong clock. One without an offset is given the benefit of any zone.
+pub fn check_ahead(at: Option<Stated>, now: Timestamp) -> Result<Option<Stated>, String> {
+    let earliest = match at {
+        Some(Stated::Instant(time)) => time,
+        Some(Stated::Local(wall)) => wall - Span::HOUR * 14,
+        None => return Ok(None),
+    };
+    if earliest > now + limits::AHEAD {
+        return Err("is more than the limit of a day ahead: check the sender's clock, and that epoch times are in seconds or milliseconds".into());
+    }
+    Ok(at)
+}
+
+fn nested<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>, shape: &str) -> Result<Option<T>, String> {
+    raw.map(|raw| serde_json::from_str(raw.get())).transpose().map_err(|cause| {
+        let cause = cause.to_string();
+        format!("{}; write it as {shape}", cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause))
+    })
+}
+
+impl<'a> Written<'a> {
+    pub fn parse(json: &'a str) -> Result<Self, String> {
+        if !json.trim_start().starts_with('{') {
+            return Err(r#"not a JSON object: send, for example, {"job":"backup","event":"end"}"#.into());
+        }
+        serde_json::from_str(json).map_err(|cause| format!("not valid JSON: {cause}"))
+    }
+
+    /// When a recorded event arrived.
+    pub fn received_at(&self) -> Result<Option<Stated>, String> {
+        field("received_at", time(&self.received_at))
+    }
+
+    pub fn check(&self, now: Timestamp) -> Result<Event, String> {
+        let sort =
+            field("event", self.event.choice(&SORTS))?.ok_or("event: is missing: give start, end, progress or pool")?;
+        let at = field("at", time(&self.at).and_then(|at| check_ahead(at, now)))?;
+        let (sent_at, host) = (field("sent_at", time(&self.sent_at))?, field("host", name(&self.host))?);
+        let pool = field("pool", name(&self.pool))?;
+        let exit_code = field("exit_code", self.exit_code.whole::<i32>("a whole number"))?;
+        let status = field("status", self.status.choice(&STATUSES))?;
+        let phase = match sort {
+            Sort::Start => Phase::Start,
+            Sort::End => Phase::End(status.unwrap_or(if exit_code.unwrap_or(0) == 0 {
+                Status::Success
+            } else {
+                Status::Failure
+            })),
+            Sort::Progress if field("level", self.level.text())?.is_some_and(|level| is_error_level(&level)) => {
+                Phase::Error
+            }
+            Sort::Progress => Phase::Progress,
+            Sort::Register => Phase::Register,
+            Sort::Pool => {
+                return Ok(Event::Pool(PoolSample {
+                    pool: pool.ok_or("pool: is missing: give the pool's name")?,
+                    size: field("size", self.size.whole(COUNT))?.filter(|size| *size > 0),
+                    active: field("active", self.active.whole(COUNT))?
+                        .ok_or("active: is missing: give the number of busy threads")?,
+                    queued: field("queued", self.queued.whole(COUNT))?,
+                    rejected: field("rejected", self.rejected.whole(COUNT))?,
+                    host,
+                    at,
+                    sent_at,
+                }));
+            }
+        };
+        let job = match &self.job {
+            Scalar::Text(_) | Scalar::Absent => {
+                field("job", name(&self.job))?.ok_or("job: is missing: give the job's name")?
+            }
+            _ => return Err("job: must be a string".into()),
+        };
+        let duration = match field("duration_ms", self.duration_ms.number())? {
+            Some(millis) if !(0.0..1e12).contains(&millis) => {
+                return Err("duration_ms: must be 0 or more, and under 30 years".into());
+            }
+            millis => millis.map(|millis| Span::from_millis(millis.round() as i64)),
+        };
+        let attempt = field("attempt", self.attempt.whole::<u32>("a whole number, 1 or more"))?;
+        if attempt == Some(0) {
+            return Err("attempt: counts from 1".into());
+        }
+        Ok(Event::Job(JobEvent {
+            run_id: field("run_id", name(&self.run_id))?,
+            manual: field("trigger", self.trigger.choice(&[("schedule", false), ("manual", true)]))?.unwrap_or(false),
+            shard: field("shard", self.shard())?,
+            details: self.details(exit_code)?,
+            registration: field("schedule", self.settings(pool))?.map(Into::into),
+            job,
+            phase,
+            at,
+            sent_at,
+            host,
+            duration,
+            attempt,
+        }))
+    }
+
+    fn shard(&self) -> Result<Option<Shard>, String> {
+        match nested::<Shard>(self.shard, r#"{"index":0,"total":4}"#)? {
+            Some(shard) if shard.total > limits::SHARDS => {
+                Err(format!("total is above the limit of {}", limits::SHARDS))
+            }
+            Some(shard) if shard.index >= shard.total => Err("index counts from 0, and must be below total".into()),
+            shard => Ok(shard),
+        }
+    }
+
+    fn details(&self, exit_code: Option<i32>) -> Result<Option<Box<Details>>, String> {
+        let counts: BTreeMap<Name, f64> =
+            field("counts", nested(self.counts, r#"{"processed":120}"#))?.unwrap_or_default();
+        if counts.len() > limits::COUNTS {
+            return Err(format!("counts: there are more than the limit of {}", limits::COUNTS));
+        }
+        field("counts", counts.keys().try_for_each(|name| limits::check_name(name)))?;
+        let business = field("failure_class", self.failure_class.choice(&[("system", false), ("business", true)]))?;
+        let trace_id = field("trace_id", name(&self.trace_id))?;
+        let mut details =
+            Details { exit_code, counts, trace_id, business_failure: business == Some(true), ..Details::default() };
+        details.add_message(&field("message", self.message.text())?.unwrap_or_default());
+        Ok((details != Details::default()).then(|| Box::new(details)))
+    }
+
+    fn settings(&self, pool: Option<Name>) -> Result<Option<JobSettings>, String> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Timing {
+            cron: Option<Name>,
+            dialect: Option<Dialect>,
+            timezone: Option<Zone>,
+            every: Option<Span>,
+            fixed_delay: Option<Span>,
+        }
+        let Some(timing) = nested(self.schedule, r#"{"cron":"0 2 * * *","timezone":"UTC"} or {"every":"5m"}"#)? else {
+            return Ok(pool.map(|pool| JobSettings { pool: Some(pool), ..JobSettings::default() }));
+        };
+        let Timing { cron, dialect, timezone, every, fixed_delay } = timing;
+        let settings = JobSettings { cron, dialect, timezone, every, fixed_delay, pool, ..JobSettings::default() };
+        match Job::new(Name::default(), settings.clone(), &Zone::utc()) {
+            Ok(job) if job.schedule.is_some() => Ok(Some(settings)),
+            Ok(_) => Err("give one of `cron`, `every` and `fixed_delay`".into()),
+            Err(bad) => Err(bad.to_string()),
+        }
+    }
+}
+
+/// Java's, syslog's and Python's words for an error or worse.
+pub fn is_error_level(level: &str) -> bool {
+    ["error", "err", "severe", "fatal", "critical", "crit"].iter().any(|word| word.eq_ignore_ascii_case(level.trim()))
+}

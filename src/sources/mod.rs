@@ -1,0 +1,6 @@
+//! The ways in. Each turns its own format into events, and knows nothing of what becomes of them.
+
+pub mod events;
+pub mod logs;
+pub mod ping;
+mod scalar;

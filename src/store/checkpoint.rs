@@ -1,0 +1,136 @@
+//! The one transaction in which state, runs, alerts and the outbox move forward together.
+
+use std::collections::BTreeMap;
+
+use sqlx::Connection;
+
+use super::bulk::Bulk;
+use super::{Result, Store, encode, encode_into, job_key};
+use crate::engine::Record;
+use crate::model::{Alert, Day, Name, Notice, Run};
+
+/// Runs that wait for the next checkpoint, already encoded.
+#[derive(Default)]
+pub struct RunRows {
+    rows: Vec<Row>,
+    bytes: Vec<u8>,
+}
+
+struct Row {
+    id: i64,
+    job: i64,
+    started: i64,
+    data: std::ops::Range<usize>,
+}
+
+impl RunRows {
+    pub fn push(&mut self, job: &str, run: &Run) {
+        let start = self.bytes.len();
+        encode_into(&mut self.bytes, run);
+        self.rows.push(Row {
+            id: run.id.cast_signed(),
+            job: job_key(job),
+            started: run.started.millis(),
+            data: start..self.bytes.len(),
+        });
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes.len() + self.rows.len() * size_of::<Row>()
+    }
+
+    /// Oldest first, so a later version of a run follows an earlier.
+    pub fn of_job(&self, job: &str) -> impl Iterator<Item = Run> {
+        let job = job_key(job);
+        let rows = self.rows.iter().filter(move |row| row.job == job);
+        rows.filter_map(|row| rmp_serde::from_slice(&self.bytes[row.data.clone()]).ok())
+    }
+
+    /// By id, and only the last version of each: PostgreSQL refuses to write one row twice in a statement.
+    fn latest(&self) -> Vec<&Row> {
+        let mut rows: Vec<&Row> = self.rows.iter().rev().collect();
+        rows.sort_by_key(|row| row.id);
+        rows.dedup_by_key(|row| row.id);
+        rows
+    }
+}
+
+#[derive(Default)]
+pub struct Checkpoint {
+    /// Counts checkpoints, so that a replica can ask for the records that changed.
+    pub revision: i64,
+    pub records: Vec<Record>,
+    pub days: Vec<(Name, Day)>,
+    pub alerts: BTreeMap<u64, Alert>,
+    /// Each with its receiver.
+    pub notices: Vec<(Name, Notice)>,
+    /// The inbox rows that all this comes from.
+    pub consumed: Vec<i64>,
+}
+
+const STATE: Bulk = Bulk {
+    before: "INSERT INTO state (name, revision, data) VALUES",
+    columns: 3,
+    after: "ON CONFLICT (name) DO UPDATE SET revision = excluded.revision, data = excluded.data",
+};
+const STATE_GONE: Bulk = Bulk { before: "DELETE FROM state WHERE name IN (", columns: 1, after: ")" };
+const RUNS: Bulk = Bulk {
+    before: "INSERT INTO runs (id, job, started, data) VALUES",
+    columns: 4,
+    after: "ON CONFLICT (id) DO UPDATE SET started = excluded.started, data = excluded.data",
+};
+const DAYS: Bulk =
+    Bulk { before: "INSERT INTO days (job, day, data) VALUES", columns: 3, after: "ON CONFLICT (day, job) DO NOTHING" };
+const ALERTS: Bulk = Bulk {
+    before: "INSERT INTO alerts (id, job, resolved, data) VALUES",
+    columns: 4,
+    after: "ON CONFLICT (id) DO UPDATE SET resolved = excluded.resolved, data = excluded.data",
+};
+const OUTBOX: Bulk = Bulk { before: "INSERT INTO outbox (receiver, data) VALUES", columns: 2, after: "" };
+
+impl Store {
+    pub async fn commit(&self, checkpoint: Checkpoint, runs: &RunRows) -> Result<()> {
+        let Checkpoint { revision, records, days, alerts, notices, consumed } = checkpoint;
+        let (kept, gone): (Vec<Record>, Vec<Record>) = records.into_iter().partition(|record| record.data.is_some());
+        let mut writer = self.writer().await?;
+        let mut transaction = writer.begin().await?;
+        let db = &mut *transaction;
+        Bulk::with_ids("DELETE FROM inbox WHERE id IN (", db, &consumed).await?;
+        STATE_GONE.run(db, gone.into_iter(), |sql, record| sql.bind(record.key)).await?;
+        STATE
+            .run(db, kept.into_iter(), |sql, record| {
+                sql.bind(record.key).bind(revision).bind(record.data.unwrap_or_default())
+            })
+            .await?;
+        let rows = runs.latest().into_iter();
+        RUNS.run(db, rows, |sql, row| {
+            sql.bind(row.id).bind(row.job).bind(row.started).bind(runs.bytes[row.data.clone()].to_vec())
+        })
+        .await?;
+        DAYS.run(db, days.into_iter(), |sql, (job, day)| sql.bind(job_key(&job)).bind(day.number).bind(encode(&day)))
+            .await?;
+        ALERTS
+            .run(db, alerts.into_values(), |sql, alert| {
+                let (job, resolved) = (
+                    alert.subject.job.as_deref().map_or(0, job_key),
+                    alert.resolved.map_or(i64::MAX, |at| at.millis()),
+                );
+                sql.bind(alert.id.cast_signed()).bind(job).bind(resolved).bind(encode(&alert))
+            })
+            .await?;
+        OUTBOX
+            .run(db, notices.into_iter(), |sql, (receiver, notice)| {
+                sql.bind(receiver.into_string()).bind(encode(&notice))
+            })
+            .await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// The records written after a revision, and the latest revision among them.
+    pub async fn records(&self, after: i64) -> Result<(Vec<Record>, i64)> {
+        let select = sqlx::query_as("SELECT name, revision, data FROM state WHERE revision > $1").bind(after);
+        let rows: Vec<(String, i64, Vec<u8>)> = select.fetch_all(&mut *self.writer().await?).await?;
+        let revision = rows.iter().map(|row| row.1).fold(after, i64::max);
+        Ok((rows.into_iter().map(|(key, _, data)| Record { key, data: Some(data) }).collect(), revision))
+    }
+}

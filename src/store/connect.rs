@@ -1,0 +1,118 @@
+//! Opening the database.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
+use sqlx::{AnyConnection, ConnectOptions, Connection};
+use tokio::sync::Mutex;
+
+use super::{Error, Inner, Result, Store, schema};
+use crate::secret::Secret;
+
+pub(super) struct Backend {
+    options: AnyConnectOptions,
+    /// The SQLite file, if it is one.
+    pub file: Option<PathBuf>,
+    /// Keeps a second process off the SQLite file for as long as it is open.
+    _lock: Option<File>,
+}
+
+impl Backend {
+    pub fn is_sqlite(&self) -> bool {
+        self.file.is_some()
+    }
+
+    fn of(url: &Secret) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let url = url.expose().trim();
+        let (url, file) = match url.split_once(':') {
+            Some(("postgres" | "postgresql", _)) => (url.to_owned(), None),
+            Some(("sqlite", rest)) => {
+                let path = rest.strip_prefix("//").unwrap_or(rest).split('?').next().unwrap_or_default();
+                if path.is_empty() || path == ":memory:" {
+                    return Err(Error::Refused("the database must be a file, such as sqlite://tickwatch.db".into()));
+                }
+                (format!("sqlite:{}", utf8_percent_encode(path, NON_ALPHANUMERIC)), Some(PathBuf::from(path)))
+            }
+            _ => return Err(Error::Refused("the database must be sqlite://FILE or postgres://USER@HOST/NAME".into())),
+        };
+        let options = url
+            .parse::<AnyConnectOptions>()
+            .map_err(|cause| Error::Refused(format!("the database URL is not valid: {cause}")))?;
+        Ok(Self { options: options.disable_statement_logging(), file, _lock: None })
+    }
+
+    /// Creates the file, private to this user, and takes its lock.
+    fn claim(self) -> Result<Self> {
+        let Some(path) = &self.file else { return Ok(self) };
+        let create = |path: PathBuf| {
+            let opened = OpenOptions::new().create(true).append(true).mode(0o600).open(&path);
+            opened.map_err(|cause| {
+                Error::Refused(format!(
+                    "cannot open {}: {cause}; check that its folder exists and is writable",
+                    path.display()
+                ))
+            })
+        };
+        let lock = create(PathBuf::from(format!("{}-lock", path.display())))?;
+        match lock.try_lock() {
+            Ok(()) => create(path.clone()).map(|_| Self { _lock: Some(lock), ..self }),
+            Err(TryLockError::WouldBlock) => Err(Error::Refused(format!(
+                "{} is in use by another tickwatch: stop that one, give this one another --database, or use PostgreSQL for replicas",
+                path.display()
+            ))),
+            Err(TryLockError::Error(cause)) => Err(Error::Refused(format!("cannot lock {}: {cause}", path.display()))),
+        }
+    }
+
+    async fn writer(&self) -> Result<AnyConnection> {
+        let mut connection = self.options.connect().await?;
+        // Nothing is written, not even a setting, before the format is known to be ours.
+        let version = schema::version(&mut connection, self.is_sqlite()).await?;
+        if self.is_sqlite() {
+            let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432";
+            sqlx::raw_sql(settings).execute(&mut connection).await?;
+        }
+        schema::migrate(&mut connection, version, self.is_sqlite()).await?;
+        Ok(connection)
+    }
+}
+
+/// Whether the URL names a database that tickwatch can use, without opening it.
+pub fn check_url(url: &Secret) -> Result<()> {
+    Backend::of(url).map(drop)
+}
+
+impl Store {
+    /// Creates or migrates the database as needed.
+    pub async fn open(url: &Secret) -> Result<Self> {
+        let backend = Backend::of(url)?.claim()?;
+        let writer = Mutex::new(Some(backend.writer().await?));
+        let readers = AnyPoolOptions::new()
+            .max_connections(4)
+            .idle_timeout(Duration::from_secs(60))
+            .acquire_timeout(Duration::from_secs(5));
+        Ok(Self(Arc::new(Inner { readers: readers.connect_lazy_with(backend.options.clone()), backend, writer })))
+    }
+
+    /// After a failure, when the old connection may be broken or inside a transaction.
+    pub async fn reconnect(&self) -> Result<()> {
+        let mut writer = self.0.writer.lock().await;
+        drop(writer.take());
+        *writer = Some(self.0.backend.writer().await?);
+        Ok(())
+    }
+
+    /// Leaves SQLite's data all in its one file.
+    pub async fn close(&self) {
+        self.0.readers.close().await;
+        if let Some(writer) = self.0.writer.lock().await.take() {
+            let _ = writer.close().await;
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The inbox: inputs are appended here and acknowledged, and deleted by the checkpoint that covers them.
+
+use serde::Deserialize;
+
+use super::{Result, Store, encode_into};
+use crate::model::Input;
+
+/// Inputs as the inbox holds them. Senders encode their own, so that the one writer only joins bytes.
+#[derive(Default)]
+pub struct Journal(Vec<u8>);
+
+impl Journal {
+    pub fn of(inputs: &[Input]) -> Self {
+        let mut bytes = Vec::with_capacity(128);
+        inputs.iter().for_each(|input| encode_into(&mut bytes, input));
+        Self(bytes)
+    }
+
+    pub fn append(&mut self, more: Self) {
+        if self.0.is_empty() { *self = more } else { self.0.extend(more.0) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Store {
+    /// Once this returns, the inputs would survive a power cut. The result is their row's id.
+    pub async fn append(&self, journal: Journal) -> Result<i64> {
+        let insert = sqlx::query_scalar("INSERT INTO inbox (data) VALUES ($1) RETURNING id").bind(journal.0);
+        // The commit comes after the row: reading on to the end is what reports its failure.
+        let ids: Vec<i64> = insert.fetch_all(&mut *self.writer().await?).await?;
+        Ok(ids.first().copied().ok_or(sqlx::Error::RowNotFound)?)
+    }
+
+    /// The ids of the rows that are waiting, in order.
+    pub async fn inbox_ids(&self) -> Result<Vec<i64>> {
+        Ok(sqlx::query_scalar("SELECT id FROM inbox ORDER BY id").fetch_all(&mut *self.writer().await?).await?)
+    }
+
+    /// The rows from one id to another.
+    pub async fn inbox_rows(&self, first: i64, last: i64) -> Result<Vec<(i64, Vec<Input>)>> {
+        let select =
+            sqlx::query_as("SELECT id, data FROM inbox WHERE id BETWEEN $1 AND $2 ORDER BY id").bind(first).bind(last);
+        let rows: Vec<(i64, Vec<u8>)> = select.fetch_all(&mut *self.writer().await?).await?;
+        rows.into_iter().map(|(id, data)| Ok((id, decode(&data)?))).collect()
+    }
+}
+
+fn decode(mut bytes: &[u8]) -> Result<Vec<Input>> {
+    let mut inputs = Vec::new();
+    while !bytes.is_empty() {
+        inputs.push(Input::deserialize(&mut rmp_serde::Deserializer::new(&mut bytes))?);
+    }
+    Ok(inputs)
+}

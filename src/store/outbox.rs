@@ -1,0 +1,62 @@
+//! The notices that wait for their receivers, and the attempts to deliver them.
+
+use serde::{Deserialize, Serialize};
+use sqlx::Connection;
+
+use super::bulk::Bulk;
+use super::{Result, Store, decode_all, encode};
+use crate::model::{Name, Notice};
+use crate::time::Timestamp;
+
+pub struct Queued {
+    pub id: i64,
+    pub notice: Notice,
+}
+
+/// One try at telling one receiver of one alert.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attempt {
+    pub alert: u64,
+    pub receiver: Name,
+    pub at: Timestamp,
+    /// Whether the message was of the alert's resolving.
+    pub resolved: bool,
+    pub error: Option<String>,
+}
+
+const ATTEMPTS: Bulk = Bulk { before: "INSERT INTO attempts (alert, made, data) VALUES", columns: 3, after: "" };
+
+impl Store {
+    /// Oldest first.
+    pub async fn queued(&self, receiver: &str, limit: i64) -> Result<Vec<Queued>> {
+        let select = sqlx::query_as("SELECT id, data FROM outbox WHERE receiver = $1 ORDER BY id LIMIT $2")
+            .bind(receiver)
+            .bind(limit);
+        let rows: Vec<(i64, Vec<u8>)> = select.fetch_all(&self.0.readers).await?;
+        rows.into_iter().map(|(id, data)| Ok(Queued { id, notice: rmp_serde::from_slice(&data)? })).collect()
+    }
+
+    /// How many notices wait for each receiver.
+    pub async fn queue_lengths(&self) -> Result<Vec<(String, i64)>> {
+        Ok(sqlx::query_as("SELECT receiver, COUNT(*) FROM outbox GROUP BY receiver").fetch_all(&self.0.readers).await?)
+    }
+
+    /// Records attempts, and takes the notices that need no more out of the outbox.
+    pub async fn settle(&self, attempts: &[Attempt], done: &[i64]) -> Result<()> {
+        let mut writer = self.writer().await?;
+        let mut transaction = writer.begin().await?;
+        ATTEMPTS
+            .run(&mut transaction, attempts.iter(), |sql, attempt| {
+                sql.bind(attempt.alert.cast_signed()).bind(attempt.at.millis()).bind(encode(attempt))
+            })
+            .await?;
+        Bulk::with_ids("DELETE FROM outbox WHERE id IN (", &mut transaction, done).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// The latest attempts for an alert, newest first.
+    pub async fn attempts(&self, alert: u64) -> Result<Vec<Attempt>> {
+        let select = sqlx::query_scalar("SELECT data FROM attempts WHERE alert = $1 ORDER BY made DESC LIMIT 100");
+        decode_all(select.bind(alert.cast_signed()).fetch_all(&self.0.readers).await?)
+    }
+}

@@ -1,0 +1,83 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Alert, Finding, Kind, Name, Notice, Reason, Severity};
+use crate::time::Timestamp;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AlertView {
+    pub id: u64,
+    /// `firing` or `resolved`.
+    pub state: String,
+    pub kind: Kind,
+    pub severity: Severity,
+    pub job: Option<Name>,
+    pub host: Option<Name>,
+    pub pool: Option<Name>,
+    pub source: Option<Name>,
+    pub cause: Option<String>,
+    /// What happened, the evidence, and the usual fix.
+    pub summary: String,
+    pub started_at: Timestamp,
+    pub resolved_at: Option<Timestamp>,
+    /// The fire time that it is about.
+    pub due_at: Option<Timestamp>,
+    /// The zone of the times in `summary`.
+    pub timezone: String,
+    pub last_success_at: Option<Timestamp>,
+    /// The runs missed or failed in a row.
+    pub runs_lost: Option<u32>,
+    /// An excerpt of what the run said.
+    pub error: Option<String>,
+    pub owner: Option<Name>,
+    pub runbook: Option<String>,
+    pub labels: BTreeMap<Name, Name>,
+    /// The jobs that a `monitor_gap` or `host_silent` is about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub jobs: Vec<Name>,
+    /// Its page, if `external_url` is set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// In a webhook, why it is sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+}
+
+impl AlertView {
+    pub fn new(alert: &Alert, external_url: Option<&str>) -> Self {
+        let (subject, context) = (alert.subject.clone(), alert.context.clone());
+        Self {
+            id: alert.id,
+            state: alert.state().into(),
+            kind: alert.kind(),
+            severity: alert.severity,
+            job: subject.job,
+            host: subject.host,
+            pool: subject.pool,
+            source: subject.source,
+            cause: alert.finding.cause().map(Into::into),
+            summary: alert.summary(),
+            started_at: alert.opened,
+            resolved_at: alert.resolved,
+            due_at: context.due,
+            timezone: context.zone.to_string(),
+            last_success_at: context.last_success,
+            runs_lost: alert.finding.runs_lost(),
+            error: context.error,
+            owner: context.owner,
+            runbook: context.runbook.map(Into::into),
+            labels: context.labels,
+            jobs: match &alert.finding {
+                Finding::MonitorGap { jobs, .. } | Finding::HostSilent { jobs, .. } => jobs.clone(),
+                _ => Vec::new(),
+            },
+            url: external_url.map(|base| super::job_link(base, alert)),
+            reason: None,
+        }
+    }
+
+    pub fn of_notice(notice: &Notice, external_url: Option<&str>) -> Self {
+        Self { reason: Some(notice.reason), ..Self::new(&notice.alert, external_url) }
+    }
+}

@@ -1,0 +1,137 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Engine, Watched};
+use crate::model::{Kind, Name, Severity, Status};
+use crate::schedule::{Dialect, Schedule};
+use crate::time::{Span, Timestamp};
+
+/// In order of urgency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum JobState {
+    Critical,
+    Warning,
+    Running,
+    Ok,
+    /// It has never reported.
+    Waiting,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ScheduleView {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cron: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<Dialect>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub every: Option<Span>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed_delay: Option<Span>,
+    /// The schedule in words.
+    pub description: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JobView {
+    pub name: Name,
+    pub state: JobState,
+    /// The kinds of its open alerts.
+    pub alerts: Vec<Kind>,
+    /// Null for a job without one, which is never missed.
+    pub schedule: Option<ScheduleView>,
+    /// For a job without a schedule whose runs are plainly regular.
+    pub suggested_schedule: Option<ScheduleView>,
+    pub timezone: String,
+    /// The config file names it.
+    pub configured: bool,
+    /// The log or polled source that it last reported through.
+    pub source: Option<Name>,
+    pub starts_only: bool,
+    pub next_run_at: Option<Timestamp>,
+    pub grace_ms: Option<i64>,
+    pub running: usize,
+    pub last_status: Option<Status>,
+    pub last_start_at: Option<Timestamp>,
+    pub last_success_at: Option<Timestamp>,
+    pub last_duration_ms: Option<i64>,
+    pub last_host: Option<Name>,
+    pub baseline_ms: Option<i64>,
+    pub slow_limit_ms: Option<i64>,
+    pub consecutive_failures: u32,
+    pub owner: Option<Name>,
+    pub pool: Option<Name>,
+    pub description: Option<String>,
+    pub runbook: Option<String>,
+    pub labels: BTreeMap<Name, Name>,
+}
+
+impl JobState {
+    pub fn of(engine: &Engine, watched: &Watched) -> Self {
+        match engine.alerts_of_job(&watched.job.name).map(|alert| alert.severity).max() {
+            Some(Severity::Critical) => Self::Critical,
+            Some(Severity::Warning) => Self::Warning,
+            None if !watched.open_runs().is_empty() => Self::Running,
+            None if watched.history().has_reported() => Self::Ok,
+            None => Self::Waiting,
+        }
+    }
+}
+
+impl From<&Schedule> for ScheduleView {
+    fn from(schedule: &Schedule) -> Self {
+        let view = Self { cron: None, dialect: None, every: None, fixed_delay: None, description: schedule.describe() };
+        match schedule {
+            Schedule::Cron(cron) => {
+                Self { cron: Some(cron.expression().into()), dialect: Some(cron.dialect()), ..view }
+            }
+            Schedule::Every(period) => Self { every: Some(*period), ..view },
+            Schedule::FixedDelay(delay) => Self { fixed_delay: Some(*delay), ..view },
+        }
+    }
+}
+
+impl ScheduleView {
+    /// As the config file would give it.
+    pub fn setting(&self) -> String {
+        let interval = |key: &str, span: Option<Span>| span.map(|span| format!("{key}: {}", span.exact()));
+        let cron = self.cron.as_ref().map(|cron| format!("cron: \"{cron}\""));
+        cron.or(interval("every", self.every)).or(interval("fixed_delay", self.fixed_delay)).unwrap_or_default()
+    }
+}
+
+impl JobView {
+    pub fn new(engine: &Engine, watched: &Watched, now: Timestamp) -> Self {
+        let (job, history) = (&watched.job, watched.history());
+        let next_run_at = watched.next_run(now);
+        Self {
+            name: job.name.clone(),
+            state: JobState::of(engine, watched),
+            alerts: engine.alerts_of_job(&job.name).map(|alert| alert.kind()).collect(),
+            schedule: job.schedule.as_ref().map(Into::into),
+            suggested_schedule: watched.suggested_schedule().as_ref().map(Into::into),
+            timezone: job.zone.to_string(),
+            configured: watched.is_configured(),
+            source: watched.source().cloned(),
+            starts_only: job.rules.reports_end == Some(false) || history.last_status == Some(Status::Started),
+            next_run_at,
+            grace_ms: next_run_at.map(|fire| watched.grace(fire).millis()),
+            running: watched.open_runs().len(),
+            last_status: history.last_status,
+            last_start_at: history.last_start,
+            last_success_at: history.last_success,
+            last_duration_ms: history.last_duration.map(Span::millis),
+            last_host: watched.last_host().cloned(),
+            baseline_ms: history.baseline().map(Span::millis),
+            slow_limit_ms: watched.slow_limit().map(Span::millis),
+            consecutive_failures: watched.consecutive_failures(),
+            owner: job.rules.owner.clone(),
+            pool: job.rules.pool.clone(),
+            description: job.rules.description.as_deref().map(Into::into),
+            runbook: job.rules.runbook.as_deref().map(Into::into),
+            labels: job.rules.labels.clone().unwrap_or_default(),
+        }
+    }
+}
