@@ -1,0 +1,54 @@
+//! The commands that need no server.
+
+use crate::support::{Hook, Reply, Sidecar, outcome, repo_file, tickwatch};
+
+#[test]
+fn next_gives_times_and_points_at_a_wrong_field() {
+    let args = ["next", "0 0 2 * * ?", "-z", "Asia/Shanghai", "--after", "2027-03-01T00:00:00Z", "-n", "2"];
+    let (_, out, _) = outcome(tickwatch().args(args).args(["--format", "json"]));
+    assert_eq!(out.trim(), r#"["2027-03-01T18:00:00Z","2027-03-02T18:00:00Z"]"#);
+    let (status, _, errors) = outcome(tickwatch().args(["next", "0 25 * * *"]));
+    assert!(status == 2 && errors.contains("hour") && errors.contains("^^"), "{errors}");
+}
+
+#[test]
+fn check_warns_of_a_crowded_pool_and_exits_2_on_an_error() {
+    let folder = Sidecar::prepare(
+        "pools: [{name: one, size: 1}]
+jobs: [{name: a, cron: '0 2 * * *', pool: one}, {name: b, cron: '0 */2 * * *', pool: one}]",
+    );
+    let check = || outcome(&mut folder.command(&["check", "--config", "tickwatch.yaml"]));
+    assert!(check().1.contains("pool one has 1 thread, but 2 jobs fire at"), "{:?}", check());
+    folder.write("tickwatch.yaml", "job: []");
+    assert_eq!(check().0, 2);
+}
+
+#[test]
+fn replay_reports_to_a_person() {
+    let folder = repo_file("tests/data/scenarios/diagnosis/scheduler-runs-in-utc");
+    let (status, out, errors) =
+        outcome(tickwatch().args(["replay", "-c", "config.yaml", "events.jsonl"]).current_dir(folder));
+    assert!(status == 0 && out.contains("probably running in UTC") && out.contains("USUALLY TAKES"), "{out}{errors}");
+}
+
+#[test]
+fn replay_reads_an_array_laid_out_on_lines_and_suggests_a_schedule() {
+    let folder = Sidecar::prepare("");
+    let events = (1..=7).map(|day| format!(r#" {{"job":"a","event":"end","at":"2027-03-0{day}T02:30:01Z"}}"#));
+    folder.write("events.json", format!("[\n{}\n]\n", events.collect::<Vec<_>>().join(",\n")));
+    let (_, out, errors) = outcome(&mut folder.command(&["replay", "events.json"]));
+    assert!(out.contains("Replayed 7 events") && out.contains(r#"cron: "30 2 * * *""#), "{out}");
+    assert_eq!(errors, "");
+}
+
+#[test]
+fn test_notify_says_whether_it_arrived_and_keeps_the_url_to_itself() {
+    let hook = Hook::start();
+    let folder = Sidecar::prepare(&format!("receivers: [{{name: ops, webhook: {{url: '{}/hunter2'}}}}]", hook.url));
+    let notify = |name| outcome(&mut folder.command(&["test-notify", name, "--config", "tickwatch.yaml"]));
+    assert_eq!((notify("ops").0, &hook.alerts()[0]["job"]), (0, &"tickwatch-test".into()));
+    assert_eq!(notify("opps").0, 2);
+    hook.answer_with(|request| Reply::new(401, &request.uri));
+    let (status, _, errors) = notify("ops");
+    assert!(status == 1 && errors.contains("401") && !errors.contains("hunter2"), "{errors}");
+}

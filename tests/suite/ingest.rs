@@ -1,0 +1,94 @@
+//! What the event endpoint and pings take, and what they refuse.
+
+use std::io::Write;
+
+use reqwest::Method;
+use serde_json::json;
+
+use crate::support::{Answer, Sidecar};
+
+#[test]
+fn every_shape_of_body_is_read() {
+    let sidecar = Sidecar::start("");
+    let event = r#"{"job":"a","event":"end"}"#;
+    let bodies = [
+        (event.to_owned(), 1),
+        (format!("[{event},\n{event}]"), 2),
+        (format!("\u{feff}{event}\r\n\r\n{event}\r\n"), 2),
+        ("{\n  \"job\": \"a\",\n  \"event\": \"END\"\n}\n".to_owned(), 1),
+    ];
+    for (body, count) in bodies {
+        assert_eq!(sidecar.post("/api/v1/events", &body).json(), json!({"accepted": count}), "{body}");
+    }
+    assert_eq!(sidecar.runs("a").len(), 6);
+    assert_eq!(sidecar.get("/api/v1/jobs/a").json()["schedule"], json!(null));
+}
+
+#[test]
+fn a_bad_event_names_its_field_and_the_rest_are_kept() {
+    let sidecar = Sidecar::start("");
+    let bad = [
+        ("job", json!({"event": "end"})),
+        ("job", json!({"job": "库".repeat(201), "event": "end"})),
+        ("event", json!({"job": "a", "event": "finish"})),
+        ("at", json!({"job": "a", "event": "end", "at": "03/04/2027"})),
+        ("at", json!({"job": "a", "event": "end", "at": "2999-01-01T00:00:00Z"})),
+        ("duration_ms", json!({"job": "a", "event": "end", "duration_ms": -1})),
+        ("shard", json!({"job": "a", "event": "end", "shard": {"index": 4, "total": 4}})),
+        ("schedule", json!({"job": "a", "event": "start", "schedule": {"cron": "0 0 30 2 *"}})),
+    ];
+    let good = json!({"job": "库".repeat(200), "event": "end"});
+    let answer = sidecar.post("/api/v1/events", json!(bad.iter().map(|it| &it.1).chain([&good]).collect::<Vec<_>>()));
+    assert_eq!((answer.status, &answer.json()["accepted"]), (400, &json!(1)));
+    for (index, (field, _)) in bad.iter().enumerate() {
+        let rejected = &answer.json()["rejected"][index];
+        assert!(rejected["index"] == index && rejected["error"].as_str().unwrap().starts_with(field), "{rejected}");
+    }
+    assert_eq!(sidecar.runs(&"库".repeat(200)).len(), 1);
+}
+
+#[test]
+fn pings_pair_and_keep_the_end_of_their_output() {
+    let sidecar = Sidecar::start("");
+    sidecar.get("/ping/db%2Fbackup/start?rid=7");
+    assert_eq!(sidecar.runs("db/backup")[0]["status"], "running");
+    sidecar.post("/ping/db%2Fbackup/3?rid=7", format!("{}the end", "é".repeat(20_000)));
+    let runs = sidecar.runs("db/backup");
+    let message = runs[0]["message"].as_str().unwrap();
+    assert_eq!((runs.len(), &runs[0]["status"], &runs[0]["exit_code"]), (1, &json!("failure"), &json!(3)));
+    assert!(message.ends_with("éthe end") && message.starts_with('é') && message.len() <= 10 << 10);
+    assert_eq!(sidecar.get("/ping/a/256").status, 400);
+}
+
+#[test]
+fn the_size_limit_counts_unpacked_bytes() {
+    let sidecar = Sidecar::start("");
+    let send = |padding: usize| {
+        let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        write!(packer, "{{\"job\":\"a\",\"event\":\"end\"}}{}", " ".repeat(padding)).unwrap();
+        let request = sidecar.request(Method::POST, "/api/v1/events").header("content-encoding", "gzip");
+        Answer::of(request.body(packer.finish().unwrap()))
+    };
+    assert_eq!(send(1000).status, 200);
+    let refusal = send(16 << 20);
+    assert!(refusal.status == 413 && refusal.text.contains("16 MiB"), "{refusal:?}");
+}
+
+#[test]
+fn lists_come_in_pages() {
+    let sidecar = Sidecar::start("");
+    for index in 0..5 {
+        sidecar.send(
+            json!([{"job": format!("job-{index}"), "event": "end", "exit_code": 1}, {"job": "many", "event": "end"}]),
+        );
+    }
+    for (path, key, total) in [("jobs", "jobs", 6), ("jobs/many/runs", "runs", 5), ("alerts", "alerts", 5)] {
+        let (mut seen, mut cursor) = (std::collections::BTreeSet::new(), Some(String::new()));
+        while let Some(query) = cursor {
+            let page = sidecar.get(&format!("/api/v1/{path}?limit=2{query}")).json();
+            assert!(page[key].as_array().unwrap().iter().all(|item| seen.insert(item.to_string())));
+            cursor = page["next"].as_str().map(|next| format!("&cursor={next}"));
+        }
+        assert_eq!(seen.len(), total, "{path}");
+    }
+}

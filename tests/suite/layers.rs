@@ -1,0 +1,45 @@
+//! One crate has no compiler to keep its modules apart, so this does.
+
+use regex::Regex;
+
+use crate::support::repo_file;
+
+/// A module may use only those before it.
+const ORDER: [&str; 18] = [
+    "time", "clock", "secret", "outbound", "schedule", "model", "engine", "config", "sources", "views", "store",
+    "routing", "monitor", "notify", "metrics", "api", "server", "cli",
+];
+const PURE: [&str; 5] = ["time", "schedule", "model", "engine", "routing"];
+
+/// Each source file, with its module and its text.
+fn sources() -> Vec<(String, String, String)> {
+    let root = repo_file("src");
+    let files = glob::glob(&format!("{}/**/*.rs", glob::Pattern::escape(&root.to_string_lossy()))).unwrap().flatten();
+    let read = |path: std::path::PathBuf| {
+        let name = path.strip_prefix(&root).unwrap().to_string_lossy().into_owned();
+        (name.split(['/', '.']).next().unwrap().to_owned(), name, std::fs::read_to_string(path).unwrap())
+    };
+    files.map(read).filter(|(module, ..)| module != "lib" && module != "main").collect()
+}
+
+#[test]
+fn modules_depend_one_way() {
+    let rank = |module: &str| ORDER.iter().position(|each| *each == module).unwrap_or_else(|| panic!("place {module}"));
+    let uses = Regex::new(r"crate::(?:(\w+)|\{([\w, ]+)\})").unwrap();
+    for (module, file, text) in sources() {
+        for found in uses.captures_iter(&text) {
+            for used in found.get(1).or(found.get(2)).unwrap().as_str().split(", ") {
+                assert!(rank(used) <= rank(&module), "{file} uses {used}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_core_reads_no_clock_and_does_no_io() {
+    let impure =
+        Regex::new(r"tokio|sqlx|axum|reqwest|crate::clock|std::(fs|io|net|env|thread)|(Utc|Instant|Time)::now");
+    for (_, file, text) in sources().into_iter().filter(|(module, ..)| PURE.contains(&module.as_str())) {
+        assert_eq!(impure.as_ref().unwrap().find(&text).map(|found| found.as_str()), None, "in {file}");
+    }
+}
