@@ -7,16 +7,15 @@ mod ingest;
 mod jobs;
 mod service;
 
+use access::Access;
 use axum::handler::Handler;
 use axum::http::Method;
 use axum::routing::{MethodFilter, MethodRouter, on};
-use serde::Deserialize;
-
 pub use error::ApiError;
+use serde::Deserialize;
 
 use crate::config::Scope;
 use crate::monitor::Monitor;
-use access::Access;
 
 pub struct Route {
     pub method: Method,

@@ -1,12 +1,16 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use super::next::wall_time;
 use super::usage;
 use crate::config::{Config, lint};
+use crate::engine::{Engine, Watched};
 use crate::model::Job;
 use crate::schedule::Schedule;
+use crate::time::Timestamp;
+use crate::views::ScheduleView;
 
 const FIRE_TIMES: usize = 3;
 
@@ -40,6 +44,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             writeln!(out, "  next: {}", fires.join(", "))?;
         }
     }
+    suggestions(&config, now).iter().try_for_each(|suggestion| writeln!(out, "suggestion: {suggestion}"))?;
     let warnings = lint::warnings(&config, &jobs, now);
     warnings.iter().try_for_each(|warning| writeln!(out, "warning: {warning}"))?;
     let file = args.config.map_or("the default config".into(), |path| path.display().to_string());
@@ -56,4 +61,20 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     )?;
     out.flush()?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Schedules for the jobs that have none, from the runs in the database if it can be read. The config is valid either way.
+fn suggestions(config: &Config, now: Timestamp) -> Vec<String> {
+    let peek = async { tokio::time::timeout(Duration::from_secs(2), crate::store::peek(&config.database)).await };
+    let records = super::runtime().ok().and_then(|runtime| runtime.block_on(peek).ok()?.ok());
+    let engine = records.and_then(|records| Engine::restore(config.plan.clone(), records, now).ok());
+    let mut found: Vec<String> = engine.iter().flat_map(Engine::jobs).filter_map(suggestion).collect();
+    found.sort_unstable();
+    found
+}
+
+pub fn suggestion(watched: &Watched) -> Option<String> {
+    let (job, view) = (&watched.job, ScheduleView::from(&watched.suggested_schedule()?));
+    let (words, setting) = (&view.description, view.setting());
+    Some(format!("{} has no schedule, and seems to run {words} ({}). If so, set {setting}", job.name, job.zone))
 }

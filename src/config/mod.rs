@@ -12,17 +12,16 @@ mod yaml;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::Deserialize;
-
 pub use access::{Scope, Token};
+use logs::Log;
+use receivers::Receiver;
+use serde::Deserialize;
 pub use typed::choices;
 use yaml::{KeyPath, Problem};
 
 use crate::model::{JobSettings, Name, Plan, PoolSettings, limits};
 use crate::secret::Secret;
 use crate::time::Span;
-use logs::Log;
-use receivers::Receiver;
 
 /// How many problems one error lists.
 const PROBLEMS_SHOWN: usize = 10;

@@ -1,6 +1,5 @@
 //! The way of one event through pairing, the ledger and the detectors.
 
-use super::Engine;
 use super::detect::clock_skew::Reading;
 use super::detect::{
     bad_result, duplicate, failing, missed, overlap, shard_missing, shard_skew, slow, stuck, wrong_schedule,
@@ -9,7 +8,7 @@ use super::history::push_within;
 use super::jobs::JobKey;
 use super::ledger::reach;
 use super::pairing::{Report, Step};
-use super::suggest;
+use super::{Engine, suggest};
 use crate::model::{Event, JobEvent, Origin, Stated, Status, limits};
 use crate::schedule::Zone;
 use crate::time::Timestamp;

@@ -23,18 +23,17 @@ mod watched;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 pub use alerts::{AlertChange, Change};
 pub use history::Outcome;
 pub use hosts::Host;
 pub use pools::Site;
+use serde::{Deserialize, Serialize};
 pub use snapshot::{Record, UnreadableRecord};
+use timers::Timer;
 pub use watched::Watched;
 
 use crate::model::{Action, Alert, Day, Input, Name, Plan, Run};
 use crate::time::Timestamp;
-use timers::Timer;
 
 pub struct Engine {
     plan: Arc<Plan>,

@@ -5,12 +5,11 @@ mod figures;
 
 use std::sync::Arc;
 
+pub use families::FAMILIES;
+use figures::Figures;
 use prometheus::TextEncoder;
 use prometheus::core::{Collector, Desc};
 use prometheus::proto::{Counter, Gauge, LabelPair, Metric, MetricFamily, MetricType, Quantile, Summary};
-
-pub use families::FAMILIES;
-use figures::Figures;
 
 use crate::monitor::Monitor;
 

@@ -8,11 +8,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub use health::{Deliveries, Health, Rejection, SourceStatus};
 use parking_lot::{RwLock, RwLockReadGuard};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
-
-pub use health::{Deliveries, Health, Rejection, SourceStatus};
 
 use crate::config::Config;
 use crate::engine::Engine;

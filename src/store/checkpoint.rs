@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sqlx::Connection;
+use sqlx::{AnyConnection, Connection};
 
 use super::bulk::Bulk;
 use super::{Result, Store, encode, encode_into, job_key};
@@ -128,9 +128,13 @@ impl Store {
 
     /// The records written after a revision, and the latest revision among them.
     pub async fn records(&self, after: i64) -> Result<(Vec<Record>, i64)> {
-        let select = sqlx::query_as("SELECT name, revision, data FROM state WHERE revision > $1").bind(after);
-        let rows: Vec<(String, i64, Vec<u8>)> = select.fetch_all(&mut *self.writer().await?).await?;
-        let revision = rows.iter().map(|row| row.1).fold(after, i64::max);
-        Ok((rows.into_iter().map(|(key, _, data)| Record { key, data: Some(data) }).collect(), revision))
+        records(&mut *self.writer().await?, after).await
     }
+}
+
+pub(super) async fn records(connection: &mut AnyConnection, after: i64) -> Result<(Vec<Record>, i64)> {
+    let select = sqlx::query_as("SELECT name, revision, data FROM state WHERE revision > $1").bind(after);
+    let rows: Vec<(String, i64, Vec<u8>)> = select.fetch_all(connection).await?;
+    let revision = rows.iter().map(|row| row.1).fold(after, i64::max);
+    Ok((rows.into_iter().map(|(key, _, data)| Record { key, data: Some(data) }).collect(), revision))
 }

@@ -12,6 +12,7 @@ use sqlx::{AnyConnection, ConnectOptions, Connection};
 use tokio::sync::Mutex;
 
 use super::{Error, Inner, Result, Store, schema};
+use crate::engine::Record;
 use crate::secret::Secret;
 
 pub(super) struct Backend {
@@ -86,6 +87,21 @@ impl Backend {
 /// Whether the URL names a database that tickwatch can use, without opening it.
 pub fn check_url(url: &Secret) -> Result<()> {
     Backend::of(url).map(drop)
+}
+
+/// The engine's records as last stored, read without a lock and without creating or changing anything.
+pub async fn peek(url: &Secret) -> Result<Vec<Record>> {
+    let backend = Backend::of(url)?;
+    if backend.file.as_ref().is_some_and(|file| !file.exists()) {
+        return Ok(Vec::new());
+    }
+    let mut connection = backend.options.connect().await?;
+    let records = match schema::version(&mut connection, backend.is_sqlite()).await? {
+        0 => Vec::new(),
+        _ => super::checkpoint::records(&mut connection, 0).await?.0,
+    };
+    connection.close().await?;
+    Ok(records)
 }
 
 impl Store {

@@ -11,14 +11,13 @@ mod schema;
 
 use std::sync::Arc;
 
-use sqlx::{AnyConnection, AnyPool};
-use tokio::sync::{Mutex, MutexGuard};
-
 pub use checkpoint::{Checkpoint, RunRows};
-pub use connect::check_url;
+pub use connect::{check_url, peek};
 pub use inbox::Journal;
 pub use outbox::{Attempt, Queued};
 pub use reads::{AlertFilter, RunFilter};
+use sqlx::{AnyConnection, AnyPool};
+use tokio::sync::{Mutex, MutexGuard};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

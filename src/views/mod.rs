@@ -4,10 +4,9 @@ mod alert;
 mod job;
 mod run;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-
 pub use alert::AlertView;
 pub use job::{JobState, JobView, ScheduleView};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use run::RunView;
 
 use crate::model::Alert;

@@ -52,3 +52,14 @@ fn test_notify_says_whether_it_arrived_and_keeps_the_url_to_itself() {
     let (status, _, errors) = notify("ops");
     assert!(status == 1 && errors.contains("401") && !errors.contains("hunter2"), "{errors}");
 }
+
+#[test]
+fn the_api_and_check_suggest_a_schedule_for_regular_runs() {
+    let mut sidecar = Sidecar::start("");
+    let ends = (1..=6).map(|day| format!(r#"{{"job":"a","event":"end","at":"2020-03-0{day}T02:30:01Z"}}"#));
+    sidecar.send(ends.collect::<Vec<_>>().join("\n"));
+    assert_eq!(sidecar.get("/api/v1/jobs/a").json()["suggested_schedule"]["cron"], "30 2 * * *");
+    assert!(sidecar.alerts().is_empty());
+    sidecar.stop();
+    assert!(outcome(&mut sidecar.command(&["check"])).1.contains(r#"If so, set cron: "30 2 * * *""#));
+}

@@ -7,6 +7,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use recording::Recordings;
+use report::Report;
 use serde::Serialize;
 
 use super::{Format, usage};
@@ -15,8 +17,6 @@ use crate::engine::{AlertChange, Change, Engine};
 use crate::model::{Action, Input, Stated};
 use crate::time::{Span, Timestamp};
 use crate::views::AlertView;
-use recording::Recordings;
-use report::Report;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,7 +9,6 @@ use crate::engine::{AlertChange, Change, Engine, Watched};
 use crate::model::text::{counted, printable};
 use crate::model::{Alert, Kind, Status};
 use crate::time::Timestamp;
-use crate::views::ScheduleView;
 
 /// Past these, incidents and jobs are only counted.
 const INCIDENTS_SHOWN: usize = 500;
@@ -109,18 +108,6 @@ fn write_jobs(engine: &Engine, out: &mut impl Write) -> io::Result<()> {
     if jobs.len() > JOBS_SHOWN {
         writeln!(out, " and {} more", jobs.len() - JOBS_SHOWN)?;
     }
-    for (watched, schedule) in
-        jobs.iter().filter_map(|watched| Some((watched, watched.suggested_schedule()?))).take(JOBS_SHOWN)
-    {
-        let view = ScheduleView::from(&schedule);
-        writeln!(
-            out,
-            "\n{} has no schedule, and seems to run {} ({}). If so, set {}",
-            watched.job.name,
-            view.description,
-            watched.job.zone,
-            view.setting()
-        )?;
-    }
-    Ok(())
+    let mut suggestions = jobs.into_iter().filter_map(crate::cli::check::suggestion).take(JOBS_SHOWN);
+    suggestions.try_for_each(|suggestion| writeln!(out, "\n{suggestion}"))
 }

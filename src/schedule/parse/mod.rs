@@ -8,11 +8,11 @@ mod spring;
 mod systemd;
 mod unix;
 
+use field::Field;
 pub use infer::{infer_dialect, other_weekdays};
 
 use super::cron::Timing;
 use super::{CronError, Dialect, Zone};
-use field::Field;
 
 const MAX_EXPRESSION_BYTES: usize = 4096;
 
