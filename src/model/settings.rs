@@ -80,6 +80,12 @@ job_settings! {
     description: Box<str>,
     /// A link, or a line of advice, for whoever is paged.
     runbook: Box<str>,
+    /// Its command, by which a cron log's lines are matched to it.
+    command: Box<str>,
+    /// Whose crontab has that command.
+    user: Name,
+    /// The systemd service that runs it, if that is not named like the job.
+    unit: Name,
     /// Another name for it in ping URLs.
     uuid: Box<str>,
     /// Called with POST to run the job again. Only the config file can set it.
