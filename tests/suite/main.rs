@@ -8,6 +8,7 @@ mod commands;
 mod config;
 mod cron_cases;
 mod cron_properties;
+mod dashboards;
 mod end_to_end;
 mod ingest;
 mod layers;
