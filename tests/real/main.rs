@@ -1,0 +1,8 @@
+//! The tests that need other programs. `tests/real/run` installs those, then runs these.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod mail;
+mod programs;
+mod prometheus;
