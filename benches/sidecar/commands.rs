@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tickwatch::time::{Span, Timestamp};
 
-use crate::measure::{memory_mb, timed};
+use crate::measure::{median_ms, memory_mb, timed};
 use crate::support::Sidecar;
 
 /// The seconds that a command takes, and its peak memory in MB.
@@ -44,4 +44,13 @@ pub fn replay() {
         let (seconds, peak) = run(&folder, &["replay", "--config", "tickwatch.yaml", "events.jsonl"]);
         println!("{events} events: {:.0} a second, in {peak:.0} MB", events as f64 / seconds);
     }
+}
+
+pub fn wrapper() {
+    let sidecar = Sidecar::start("");
+    let time = |mut command: std::process::Command| median_ms(201, || assert!(command.status().unwrap().success()));
+    let (bare, wrapped) =
+        (time(std::process::Command::new("true")), time(sidecar.command(&["run", "--job", "a", "--", "true"])));
+    assert_eq!(sidecar.runs("a").len(), 201);
+    println!("`true` takes {bare:.1} ms, and {wrapped:.1} ms under `run`");
 }

@@ -12,8 +12,8 @@ pub enum Access {
     /// Says nothing but whether tickwatch is up.
     Open,
     Api(Scope),
-    /// The `ingest` scope, checked by the handler because the token may be in the path.
-    Ping,
+    /// The `ingest` scope, checked by the handler: a token may be in the path, or limited to some jobs.
+    Ingest,
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

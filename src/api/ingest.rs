@@ -1,22 +1,19 @@
 //! Taking events in. An answer of 200 means that they would survive a power cut.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 
 use axum::body::{Body, Bytes};
-use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
+use axum::extract::State;
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
 use super::{ApiError, access};
-use crate::config::Scope;
+use crate::config::{Scope, Token};
 use crate::model::{Action, Event, Name, Origin, limits};
 use crate::monitor::Monitor;
-use crate::sources::ping::Signal;
-use crate::sources::{events, ping};
+use crate::sources::events;
 
 /// How many of a request's invalid events its answer lists.
 const LISTED: usize = 1000;
@@ -34,7 +31,7 @@ struct Receipt {
     rejected: Vec<Rejected>,
 }
 
-async fn read(body: Body) -> Result<Bytes, ApiError> {
+pub(super) async fn read(body: Body) -> Result<Bytes, ApiError> {
     let too_large = || {
         let message =
             format!("the request is larger than the limit of {} MiB: send it in parts", limits::REQUEST_BYTES >> 20);
@@ -50,8 +47,9 @@ async fn read(body: Body) -> Result<Bytes, ApiError> {
     }
 }
 
-/// Refuses the events that would create a job past the limit.
-struct Admission<'a> {
+/// Refuses the events that their token may not send, and those that would create a job past the limit.
+pub(super) struct Admission<'a> {
+    token: Option<&'a Token>,
     monitor: &'a Monitor,
     room: usize,
     /// Jobs that the request names. Until they could fill the room, none is looked up.
@@ -60,12 +58,25 @@ struct Admission<'a> {
 }
 
 impl<'a> Admission<'a> {
-    fn new(monitor: &'a Monitor, most_events: usize) -> Self {
+    pub fn new(monitor: &'a Monitor, token: Option<&'a Token>, most_events: usize) -> Self {
         let room = limits::JOBS.saturating_sub(monitor.job_count());
-        Self { monitor, room, unchecked: if most_events <= room { most_events } else { 0 }, new_jobs: HashSet::new() }
+        Self {
+            token,
+            monitor,
+            room,
+            unchecked: if most_events <= room { most_events } else { 0 },
+            new_jobs: HashSet::new(),
+        }
     }
 
-    fn admit(&mut self, event: Event) -> Result<Event, String> {
+    pub fn admit(&mut self, event: Event) -> Result<Event, String> {
+        let (field, name) = match &event {
+            Event::Job(event) => ("job", &event.job),
+            Event::Pool(sample) => ("pool", &sample.pool),
+        };
+        if self.token.is_some_and(|token| !token.covers(name)) {
+            return Err(format!("{field}: this token may not report for it: add it to the token's `jobs`"));
+        }
         let is_new = |job: &&Name| {
             self.unchecked == 0 && !self.new_jobs.contains(*job) && self.monitor.live().engine.job(job).is_none()
         };
@@ -82,17 +93,19 @@ impl<'a> Admission<'a> {
     }
 }
 
-async fn store(monitor: &Monitor, origin: Origin, events: Vec<Event>) -> Result<(), ApiError> {
+pub(super) async fn store(monitor: &Monitor, origin: Origin, events: Vec<Event>) -> Result<(), ApiError> {
     let count = events.len();
     monitor.submit([Action::Events { origin, events }]).await?;
     monitor.health.accept(count);
     Ok(())
 }
 
-pub async fn events(State(monitor): State<Monitor>, body: Body) -> Result<Response, ApiError> {
+pub async fn events(State(monitor): State<Monitor>, request: axum::extract::Request) -> Result<Response, ApiError> {
     const SHORTEST_EVENT: usize = r#"{"job":"a","event":"end"}"#.len();
-    let body = read(body).await?;
-    let mut admission = Admission::new(&monitor, body.len() / SHORTEST_EVENT);
+    let (config, headers) = (monitor.config(), request.headers());
+    let token = access::authorize(&config, headers, access::bearer(headers), Scope::Ingest)?;
+    let body = read(request.into_body()).await?;
+    let mut admission = Admission::new(&monitor, token, body.len() / SHORTEST_EVENT);
     let (mut events, mut receipt, mut index) = (Vec::with_capacity(1 + body.len() / 128), Receipt::default(), 0);
     events::read_body(&body, crate::clock::now(), |event| {
         match event.and_then(|event| admission.admit(event)) {
@@ -114,37 +127,4 @@ pub async fn events(State(monitor): State<Monitor>, body: Body) -> Result<Respon
     }
     let status = if receipt.rejected.is_empty() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
     Ok((status, axum::Json(receipt)).into_response())
-}
-
-pub async fn ping(State(monitor): State<Monitor>, request: Request) -> Result<Response, ApiError> {
-    let (config, (request, body)) = (monitor.config(), request.into_parts());
-    let path = request.uri.path().strip_prefix("/ping/").unwrap_or_default();
-    let segments: Vec<Cow<str>> =
-        path.trim_end_matches('/').split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
-    let (offered, segments) = match segments.split_first() {
-        Some((first, rest)) if access::find_token(&config, first).is_some() => (Some(&**first), rest),
-        _ => (access::bearer(&request.headers), &segments[..]),
-    };
-    access::authorize(&config, &request.headers, offered, Scope::Ingest)?;
-    if access::is_cross_site(&config, &request.headers) {
-        return Err(ApiError::new(StatusCode::FORBIDDEN, "pings from other web pages are refused"));
-    }
-    if access::is_preview(&request.headers) {
-        return Ok("Ignored: this looks like a link preview".into_response());
-    }
-    let usage = || {
-        ApiError::bad("a ping is /ping/JOB, followed by nothing, /start, /fail, /log or an exit status from 0 to 255")
-    };
-    let (job, signal) = match segments {
-        [job] => (job, Signal::SUCCESS),
-        [job, signal] => (job, Signal::parse(signal).ok_or_else(usage)?),
-        _ => return Err(usage()),
-    };
-    let event = ping::event(job, signal, request.uri.query().unwrap_or_default(), &read(body).await?);
-    let event = event.and_then(|event| Admission::new(&monitor, 1).admit(event)).map_err(|error| {
-        monitor.health.reject("http", "ping".into(), &error);
-        ApiError::bad(error)
-    })?;
-    store(&monitor, Origin::Single, vec![event]).await?;
-    Ok(([(header::CACHE_CONTROL, "no-store")], "OK").into_response())
 }

@@ -5,6 +5,7 @@ mod alerts;
 mod error;
 mod ingest;
 mod jobs;
+mod ping;
 mod service;
 
 use access::Access;
@@ -12,6 +13,7 @@ use axum::handler::Handler;
 use axum::http::Method;
 use axum::routing::{MethodFilter, MethodRouter, on};
 pub use error::ApiError;
+pub use ping::ping;
 use serde::Deserialize;
 
 use crate::config::Scope;
@@ -40,9 +42,10 @@ impl Route {
 pub fn routes() -> Vec<Route> {
     const READ: Access = Access::Api(Scope::Read);
     vec![
-        Route::new(Method::POST, "/api/v1/events", Access::Api(Scope::Ingest), ingest::events),
-        Route::new(Method::GET, "/ping/{*path}", Access::Ping, ingest::ping),
-        Route::new(Method::POST, "/ping/{*path}", Access::Ping, ingest::ping),
+        Route::new(Method::POST, "/api/v1/events", Access::Ingest, ingest::events),
+        Route::new(Method::GET, "/ping/{*path}", Access::Ingest, ping),
+        Route::new(Method::POST, "/ping/{*path}", Access::Ingest, ping),
+        Route::new(Method::PUT, "/ping/{*path}", Access::Ingest, ping),
         Route::new(Method::GET, "/api/v1/jobs", READ, jobs::list),
         Route::new(Method::GET, "/api/v1/jobs/{name}", READ, jobs::one),
         Route::new(Method::GET, "/api/v1/jobs/{name}/runs", READ, jobs::runs),

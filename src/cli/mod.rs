@@ -4,6 +4,7 @@ mod check;
 mod next;
 mod replay;
 mod serve;
+mod table;
 mod test_notify;
 
 use std::io;

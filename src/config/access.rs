@@ -22,22 +22,30 @@ pub enum Scope {
 pub struct Token {
     pub token: Secret,
     pub scope: Scope,
+    /// The jobs and pools that an ingest token may report for, where `*` is any text. All if left out.
+    pub jobs: Option<Vec<String>>,
 }
 
 impl Token {
+    pub fn covers(&self, name: &str) -> bool {
+        self.jobs.as_ref().is_none_or(|patterns| patterns.iter().any(|pattern| crate::model::text::fits(pattern, name)))
+    }
+
     pub fn allows(&self, scope: Scope) -> bool {
         self.scope == scope || self.scope == Scope::Admin
     }
 }
 
 pub(super) fn check(tokens: &[Token], problems: &mut Vec<Problem>) {
-    for (index, Token { token, .. }) in tokens.iter().enumerate() {
+    for (index, Token { token, scope, jobs }) in tokens.iter().enumerate() {
         let message = if token.expose().is_empty() {
             "is empty: make one with `openssl rand -hex 24`"
         } else if !token.expose().bytes().all(|byte| byte.is_ascii_graphic()) {
             "must be printable ASCII without spaces, so that it fits in a header"
         } else if tokens[..index].iter().any(|earlier| earlier.token == *token) {
             "is the same as an earlier one: give each its own"
+        } else if jobs.is_some() && *scope != Scope::Ingest {
+            "has `jobs`, which limits only the ingest scope: remove one of the two"
         } else {
             continue;
         };

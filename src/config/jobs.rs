@@ -17,6 +17,7 @@ pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
         defaults: std::mem::take(&mut file.defaults),
         pools: file.pools.iter().map(|pool| (pool.name.clone(), pool.clone())).collect(),
         listed_hosts: Default::default(),
+        uuids: BTreeMap::new(),
         sources: file.logs.iter().map(|log| log.name.clone()).collect(),
         clock_skew: file.clock_skew.unwrap_or(Span::from_secs(10)),
     };
@@ -40,7 +41,7 @@ pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
         problems
             .extend(set.then(|| KeyPath::of("defaults").key(key).problem("belongs to one job: move it under `jobs`")));
     }
-    let mut uuids = BTreeMap::new();
+
     for (index, settings) in std::mem::take(&mut file.jobs).into_iter().enumerate() {
         let mut refuse =
             |key, message: String| problems.push(KeyPath::of("jobs").index(index).key(key).problem(message));
@@ -48,7 +49,9 @@ pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
             refuse("", "has no `name`: give it the name that its events use".into());
             continue;
         };
-        if let Some(other) = settings.uuid.as_ref().and_then(|uuid| uuids.insert(uuid.to_lowercase(), name.clone())) {
+        if let Some(other) =
+            settings.uuid.as_ref().and_then(|uuid| plan.uuids.insert(uuid.to_lowercase(), name.clone()))
+        {
             refuse("uuid", format!("is also that of `{other}`: give each job its own"));
         }
         if settings.depends_on.as_ref().is_some_and(|upstream| upstream.contains(&name)) {

@@ -1,6 +1,7 @@
 //! The config file, read strictly into checked settings.
 
 mod access;
+mod include;
 mod jobs;
 pub mod lint;
 pub mod logs;
@@ -46,6 +47,8 @@ struct File {
     defaults: JobSettings,
     #[expect(clippy::vec_box, reason = "the plan takes them over without a second copy")]
     jobs: Vec<Box<JobSettings>>,
+    /// Folders, files or globs with more `jobs`.
+    include: Vec<String>,
     pools: Vec<PoolSettings>,
     logs: Vec<Log>,
     receivers: Vec<Receiver>,
@@ -62,8 +65,8 @@ pub struct Config {
     pub plan: Arc<Plan>,
     pub logs: Vec<Log>,
     pub receivers: Vec<Receiver>,
-    /// The files that it was read from.
-    pub files: Vec<PathBuf>,
+    /// Match the files that it is read from.
+    globs: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -87,13 +90,21 @@ impl Config {
 
     /// `path` names the text in errors, and its folder is where relative paths start.
     pub fn parse(text: &str, path: &Path) -> Result<Self, ConfigError> {
-        let checked = yaml::read(text).map_err(|problem| vec![problem]).and_then(|file| check(file, path));
-        checked.map_err(|problems| {
-            let shown =
-                problems.iter().take(PROBLEMS_SHOWN).map(|problem| problem.describe(&path.display().to_string(), text));
+        let mut parts = vec![include::Part { path: path.to_owned(), text: text.to_owned(), first_job: 0 }];
+        let mut file: File = yaml::read(text).map_err(|problem| ConfigError(parts[0].describe(&problem)))?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let mut globs = include::read(&mut file, folder, &mut parts).map_err(ConfigError)?;
+        globs.extend((path != Path::new("")).then(|| glob::Pattern::escape(&path.to_string_lossy())));
+        check(file, folder, globs).map_err(|problems| {
             let more = problems.len().checked_sub(PROBLEMS_SHOWN + 1).map(|more| format!("and {} more", more + 1));
+            let shown = problems.into_iter().take(PROBLEMS_SHOWN).map(|problem| include::describe(&parts, problem));
             ConfigError(shown.chain(more).collect::<Vec<_>>().join("\n"))
         })
+    }
+
+    /// The files that it would be read from now.
+    pub fn files(&self) -> Vec<PathBuf> {
+        include::matching(&self.globs)
     }
 
     pub fn receiver(&self, name: &str) -> Option<&Receiver> {
@@ -112,9 +123,14 @@ pub fn read_text(path: &Path) -> std::io::Result<String> {
     }
 }
 
-fn check(mut file: File, path: &Path) -> Result<Config, Vec<Problem>> {
+/// `pattern` from `folder`, whose own name is taken as it stands.
+fn glob_in(folder: &Path, pattern: &str) -> Result<String, String> {
+    glob::Pattern::new(pattern).map_err(|cause| format!("is not a usable glob: {}", cause.msg))?;
+    Ok(Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern).to_string_lossy().into_owned())
+}
+
+fn check(mut file: File, folder: &Path, globs: Vec<String>) -> Result<Config, Vec<Problem>> {
     let mut problems = Vec::new();
-    let folder = path.parent().unwrap_or(Path::new(""));
     access::check(&file.tokens, &mut problems);
     check_names("pools", file.pools.iter().map(|pool| &pool.name), &mut problems);
     check_names("logs", file.logs.iter().map(|log| &log.name), &mut problems);
@@ -123,6 +139,9 @@ fn check(mut file: File, path: &Path) -> Result<Config, Vec<Problem>> {
         problems.extend(
             log.check(folder).err().map(|(key, message)| KeyPath::of("logs").index(index).key(key).problem(message)),
         );
+    }
+    if let Some((index, _)) = file.logs.iter().enumerate().filter(|(_, log)| log.is_stdin()).nth(1) {
+        problems.push(KeyPath::of("logs").index(index).key("path").problem("only one log can be standard input"));
     }
     for (index, receiver) in file.receivers.iter().enumerate() {
         problems.extend(
@@ -154,7 +173,7 @@ fn check(mut file: File, path: &Path) -> Result<Config, Vec<Problem>> {
         plan: Arc::new(plan),
         logs: file.logs,
         receivers: file.receivers,
-        files: Some(path.to_owned()).filter(|path| path != Path::new("")).into_iter().collect(),
+        globs,
     })
 }
 

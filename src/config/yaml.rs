@@ -48,6 +48,14 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// Which of the `jobs` it is about.
+    pub fn job_index(&mut self) -> Option<&mut usize> {
+        match &mut self.path.0[..] {
+            [Step::Key(list), Step::Index(index), ..] if list == "jobs" => Some(index),
+            _ => None,
+        }
+    }
+
     /// `file:line: path: message`.
     pub fn describe(&self, file: &str, text: &str) -> String {
         let line = self.line.or_else(|| line_of(&self.path, text)).map(|line| format!(":{line}")).unwrap_or_default();

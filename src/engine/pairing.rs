@@ -284,7 +284,7 @@ impl Step {
             Phase::Start | Phase::OnlyStart => {
                 self.start_found = !self.is_new;
                 (run.started, run.has_start, run.start_stated) = (time, true, stated);
-                if self.is_new && (event.phase == Phase::OnlyStart || job.rules.reports_end == Some(false)) {
+                if self.is_new && !job.rules.reports_end.unwrap_or(event.phase == Phase::Start) {
                     run.status = Status::Started;
                 }
             }

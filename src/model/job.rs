@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::calendar::Window;
-use super::{Concurrency, JobSettings, Name, text};
+use super::{Concurrency, Event, JobSettings, Name, text};
 use crate::schedule::{Cron, Schedule, Zone};
 use crate::time::{Span, Timestamp};
 
@@ -160,6 +160,8 @@ pub struct Plan {
     pub pools: BTreeMap<Name, PoolSettings>,
     /// Every host that some job's `hosts` lists.
     pub listed_hosts: BTreeSet<Name>,
+    /// The jobs that have a `uuid`, by it in lower case.
+    pub uuids: BTreeMap<String, Name>,
     /// The names of the logs and polled sources.
     pub sources: Vec<Name>,
     pub clock_skew: Span,
@@ -168,6 +170,13 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The zone of an event's times that have no offset, as far as it and the config file tell.
+    pub fn zone_of<'a>(&'a self, event: &'a Event) -> &'a Zone {
+        let Event::Job(event) = event else { return &self.zone };
+        let configured = self.jobs.get(&event.job).and_then(|job| job.timezone.as_ref());
+        configured.or_else(|| event.registration.as_ref()?.0.timezone.as_ref()).unwrap_or(&self.zone)
+    }
+
     /// The job's own entry wins, then patterns in order, then what it registered, then `defaults`.
     pub fn job(&self, name: &Name, registered: Option<&JobSettings>) -> Result<Job, BadSetting> {
         let own = self.jobs.get(name).map(|settings| JobSettings::clone(settings)).unwrap_or_default();

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -17,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use tower_http::decompression::RequestDecompressionLayer;
 
 use crate::api::access::{self, Access};
-use crate::api::{self, ApiError, Route};
+use crate::api::{self, Route};
 use crate::monitor::Monitor;
 
 const CONNECTIONS: usize = 4096;
@@ -43,11 +42,10 @@ fn router(monitor: Monitor) -> Router {
     let guarded = |router: Router<Monitor>, route: Route| {
         router.route(route.path, route.handler.route_layer(from_fn_with_state((monitor.clone(), route.access), guard)))
     };
-    let not_found = async || ApiError::new(StatusCode::NOT_FOUND, "there is nothing at this path");
     routes()
         .into_iter()
         .fold(Router::new(), guarded)
-        .fallback(not_found)
+        .fallback(api::ping)
         .layer(RequestDecompressionLayer::new())
         .with_state(monitor)
 }

@@ -1,7 +1,8 @@
 //! Feeds one log to the monitor, committing each batch of events together with the position after it.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -10,16 +11,19 @@ use tokio_util::sync::CancellationToken;
 
 use crate::clock;
 use crate::config::logs::Log;
-use crate::model::{Action, Event, Origin, Phase, Stated, limits};
+use crate::model::{Action, Event, Origin, Phase, Plan, Stated};
 use crate::monitor::{Monitor, Unavailable};
-use crate::schedule::Zone;
+use crate::sources::events::check_ahead;
 use crate::sources::logs::follower::{Backlog, Chunk, Follower, Stop};
-use crate::sources::logs::formats::{Memory, Parser};
+use crate::sources::logs::formats::{self, Found, Lines, Memory, Parser};
+use crate::sources::logs::stdin::PIPE;
 use crate::time::{Span, Timestamp};
 
 const POLL: Duration = Duration::from_millis(100);
 /// Rotation leaves a moment with no file, and an application may start after its sidecar.
-const MISSING_PATIENCE: Span = Span::MINUTE;
+const MISSING_PATIENCE: Span = Span::from_secs(10);
+/// Lines that gave no event are harmless to read again, so their position can wait.
+const IDLE_COMMIT: Span = Span::from_secs(5);
 
 #[derive(Default, Serialize, Deserialize)]
 struct Position<F, M> {
@@ -30,28 +34,36 @@ struct Position<F, M> {
 struct Reader {
     monitor: Monitor,
     log: Log,
+    plan: Arc<Plan>,
     parser: Parser,
     memories: BTreeMap<PathBuf, Memory>,
+    /// The streams that gave lines in this round, and whether those were backlog.
+    active: BTreeMap<PathBuf, Option<Backlog>>,
     stop: CancellationToken,
     runtime: Handle,
     /// What the engine was last told of this log's health.
     reported: Option<Option<String>>,
     last_had_files: Timestamp,
+    /// Since when the position has been ahead of the stored one.
+    unstored_since: Option<Timestamp>,
 }
 
 pub async fn run(monitor: Monitor, log: Log, stop: CancellationToken) {
     let runtime = Handle::current();
     let reading = tokio::task::spawn_blocking(move || {
-        let Ok(parser) = Parser::new(&log) else { return };
+        let plan = monitor.config().plan.clone();
         let mut reader = Reader {
+            parser: Parser::new(&log, &plan),
             monitor,
             log,
-            parser,
+            plan,
             memories: BTreeMap::new(),
+            active: BTreeMap::new(),
             stop,
             runtime,
             reported: None,
             last_had_files: clock::now(),
+            unstored_since: None,
         };
         // After a refusal nothing in memory can be trusted to match the store, so it is read from there again.
         while reader.follow().is_err() && !reader.stop.is_cancelled() {
@@ -65,103 +77,144 @@ pub async fn run(monitor: Monitor, log: Log, stop: CancellationToken) {
 
 impl Reader {
     fn follow(&mut self) -> Result<(), Unavailable> {
-        let stored = self
-            .monitor
-            .live()
-            .engine
-            .position(&self.log.name)
-            .and_then(|position| serde_json::from_str(position).ok());
+        let stored = self.monitor.live().engine.position(&self.log.name).and_then(|it| serde_json::from_str(it).ok());
         let Position { files: mut follower, memories }: Position<Follower, _> = stored.unwrap_or_default();
         self.memories = memories;
-        let pattern = self.log.path.clone();
+        let began = clock::now();
         while !self.stop.is_cancelled() {
-            let now = clock::now();
-            let error = match follower
-                .poll(&pattern, now, &mut |chunk: Chunk, follower: &Follower| self.take(chunk, follower))
-            {
-                Err(Stop::Sink(refusal)) => return Err(refusal),
-                Err(Stop::Unreadable(error)) => Some(error),
-                Ok(files) => self.count_files(files, now),
+            let (now, plan) = (clock::now(), self.monitor.config().plan.clone());
+            if !Arc::ptr_eq(&plan, &self.plan) {
+                (self.parser, self.plan) = (Parser::new(&self.log, &plan), plan);
+            }
+            let earlier = std::mem::take(&mut self.active);
+            let health = if self.log.is_stdin() {
+                self.read_pipe(began, &follower)?
+            } else {
+                self.read_files(&mut follower, now)?
             };
-            if std::mem::take(&mut follower.moved) {
+            let quiet =
+                self.memories.iter().filter(|(stream, it)| it.is_holding() && !self.active.contains_key(*stream));
+            for stream in quiet.map(|(stream, _)| stream.clone()).collect::<Vec<_>>() {
+                let backlog = earlier.get(&stream).copied().flatten();
+                self.take(Chunk { stream: &stream, lines: &[], offset: 0, dropped_line: false, backlog }, &follower)?;
+            }
+            if std::mem::take(&mut follower.moved) || self.unstored_since.is_some_and(|since| now - since > IDLE_COMMIT)
+            {
+                let streams: BTreeSet<&Path> = follower.streams().collect();
+                self.memories.retain(|stream, _| self.log.is_stdin() || streams.contains(&**stream));
                 self.submit(Vec::new(), &follower)?;
             }
-            if self.reported.as_ref() != Some(&error) {
-                self.runtime.block_on(
-                    self.monitor.submit([Action::SourceHealth { source: self.log.name.clone(), error: error.clone() }]),
-                )?;
-                self.reported = Some(error);
+            // While a file may yet appear, its jobs' deadlines wait.
+            if let Some(error) = health {
+                self.report(error)?;
+                self.runtime.block_on(self.monitor.source_read(self.log.name.clone(), now));
             }
-            self.runtime.block_on(self.monitor.source_read(self.log.name.clone(), now));
-            std::thread::sleep(POLL);
+            if !self.log.is_stdin() || self.reported != Some(None) {
+                std::thread::sleep(POLL);
+            }
         }
         Ok(())
     }
 
-    /// The error, if there has been no file for too long.
-    fn count_files(&mut self, files: usize, now: Timestamp) -> Option<String> {
+    /// What is wrong with the log, if that is known yet.
+    fn read_files(&mut self, follower: &mut Follower, now: Timestamp) -> Result<Option<Option<String>>, Unavailable> {
+        let pattern = self.log.path.clone();
+        let files =
+            match follower.poll(&pattern, now, &mut |chunk: Chunk, follower: &Follower| self.take(chunk, follower)) {
+                Err(Stop::Sink(refusal)) => return Err(refusal),
+                Err(Stop::Unreadable(error)) => return Ok(Some(Some(error))),
+                Ok(files) => files,
+            };
         self.monitor.health.sources.lock().entry(self.log.name.clone()).or_default().files = files;
         if files > 0 {
             self.last_had_files = now;
+            return Ok(Some(None));
         }
-        (now - self.last_had_files > MISSING_PATIENCE).then(|| format!("no file matches {}", self.log.path))
+        Ok((now - self.last_had_files > MISSING_PATIENCE).then(|| Some(format!("no file matches {pattern}"))))
+    }
+
+    /// Reads until the pipe is quiet, or for one round's time. Its writer may begin with old lines, as `tail -f` does.
+    fn read_pipe(&mut self, began: Timestamp, follower: &Follower) -> Result<Option<Option<String>>, Unavailable> {
+        let (mut pipe, until) = (PIPE.lock(), std::time::Instant::now() + POLL);
+        let backlog = Some(Backlog::before(began - Span::MINUTE));
+        while let Some(patience) = until.checked_duration_since(std::time::Instant::now()) {
+            if !pipe.fill(patience) {
+                return Ok(Some(Some("standard input has ended".into())));
+            }
+            if !pipe.unstored.is_empty() {
+                self.take(
+                    Chunk { stream: Path::new("-"), lines: &pipe.unstored, offset: 0, dropped_line: false, backlog },
+                    follower,
+                )?;
+                pipe.unstored.clear();
+            }
+        }
+        Ok(Some(None))
+    }
+
+    fn report(&mut self, error: Option<String>) -> Result<(), Unavailable> {
+        if self.reported.as_ref() != Some(&error) {
+            let health = Action::SourceHealth { source: self.log.name.clone(), error: error.clone() };
+            self.runtime.block_on(self.monitor.submit([health]))?;
+            self.reported = Some(error);
+        }
+        Ok(())
     }
 
     fn take(&mut self, chunk: Chunk, follower: &Follower) -> Result<(), Unavailable> {
-        let (name, health, now) = (&self.log.name, &self.monitor.health, clock::now());
+        let (name, now) = (self.log.name.clone(), clock::now());
         let memory = self.memories.entry(chunk.stream.to_owned()).or_default();
-        let (mut history, mut events, mut rejected) = (Vec::new(), Vec::new(), 0);
-        let mut reject = |place: String, error: &str| {
-            health.reject(name, format!("{} {place}", chunk.stream.display()), error);
-            rejected += 1;
-        };
-        if chunk.dropped_line {
-            reject(
-                format!("at byte {}", chunk.offset),
-                &format!("the line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20),
-            );
-        }
-        let zone = self.monitor.config().plan.zone.clone();
-        for (index, event) in self.parser.read(chunk.lines, memory, now) {
-            match (event, chunk.backlog) {
-                (Ok(event), Some(backlog)) if is_history(&event, backlog, &zone, now) => {
+        let mut found = self.parser.read(&Lines { stream: chunk.stream, bytes: chunk.lines, first: 1, now }, memory);
+        let is_holding = memory.is_holding();
+        found.extend(chunk.dropped_line.then(|| Found { line: 1, event: Err(formats::too_long()) }));
+        self.active.insert(chunk.stream.to_owned(), chunk.backlog);
+        let (mut history, mut events, mut problems) = (Vec::new(), Vec::new(), Vec::new());
+        for Found { line, event } in found {
+            let timely = |event: Event| check_ahead(event.at(), now).map(|_| event).map_err(|it| format!("at: {it}"));
+            match (event.and_then(timely), chunk.backlog) {
+                (Ok(event), Some(backlog)) if self.is_history(&event, backlog, now) => {
                     history.extend(as_history(event, backlog))
                 }
                 (Ok(event), _) => events.push(event),
-                (Err(error), _) => reject(format!("line {} after byte {}", index + 1, chunk.offset), &error),
+                (Err(error), _) => problems.push((line, error)),
             }
         }
-        self.memories.retain(|_, memory| *memory != Memory::default());
         let count = history.len() + events.len();
         let batches = [(Origin::History(name.clone()), history), (Origin::Source(name.clone()), events)];
-        let actions = batches
-            .into_iter()
-            .filter(|(_, events)| !events.is_empty())
-            .map(|(origin, events)| Action::Events { origin, events });
-        self.submit(actions.collect(), follower)?;
-
+        let batches = batches.into_iter().filter(|(_, events)| !events.is_empty());
+        if count > 0 || chunk.lines.is_empty() || (is_holding && self.log.is_stdin()) {
+            self.submit(batches.map(|(origin, events)| Action::Events { origin, events }).collect(), follower)?;
+        } else {
+            self.unstored_since.get_or_insert(now);
+        }
+        let health = &self.monitor.health;
+        for (line, error) in &problems {
+            health.reject(&name, format!("{} line {line} after byte {}", chunk.stream.display(), chunk.offset), error);
+        }
         health.accept(count);
         let mut sources = health.sources.lock();
-        let status = sources.entry(name.clone()).or_default();
+        let status = sources.entry(name).or_default();
         status.lines += memchr::memchr_iter(b'\n', chunk.lines).count() as u64;
-        (status.events, status.rejected) = (status.events + count as u64, status.rejected + rejected);
+        (status.events, status.rejected) = (status.events + count as u64, status.rejected + problems.len() as u64);
         status.last_event = (count > 0).then_some(now).or(status.last_event);
         Ok(())
     }
 
-    fn submit(&self, mut actions: Vec<Action>, follower: &Follower) -> Result<(), Unavailable> {
+    fn submit(&mut self, mut actions: Vec<Action>, follower: &Follower) -> Result<(), Unavailable> {
         if self.stop.is_cancelled() {
             return Err(Unavailable);
         }
-        let position =
-            serde_json::to_string(&Position { files: follower, memories: &self.memories }).map_err(|_| Unavailable)?;
+        let position = Position { files: follower, memories: &self.memories };
+        let position = serde_json::to_string(&position).map_err(|_| Unavailable)?;
         actions.push(Action::Position { source: self.log.name.clone(), position });
+        self.unstored_since = None;
         self.runtime.block_on(self.monitor.submit(actions))
     }
-}
 
-fn is_history(event: &Event, backlog: Backlog, zone: &Zone, now: Timestamp) -> bool {
-    event.at().map_or(backlog.written.is_some(), |at| at.resolve(zone, now) < backlog.since)
+    fn is_history(&self, event: &Event, backlog: Backlog, now: Timestamp) -> bool {
+        let is_old = |at: Stated| at.resolve(self.plan.zone_of(event), now) < backlog.since;
+        event.at().map_or(backlog.written.is_some(), is_old)
+    }
 }
 
 /// An old line without a time is dated by its file. Its start is left out, since the duration would be false.

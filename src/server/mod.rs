@@ -31,10 +31,10 @@ pub struct Options {
 
 impl Options {
     pub fn load(&self) -> Result<Config, ConfigError> {
-        let config = Config::load(self.config.as_deref())?;
-        let (listen, database) =
-            (self.listen.clone().unwrap_or(config.listen), self.database.clone().unwrap_or(config.database));
-        Ok(Config { listen, database, ..config })
+        let mut config = Config::load(self.config.as_deref())?;
+        config.listen = self.listen.clone().unwrap_or(config.listen);
+        config.database = self.database.clone().unwrap_or(config.database);
+        Ok(config)
     }
 }
 

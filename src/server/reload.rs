@@ -2,7 +2,6 @@
 
 use std::net::SocketAddr;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,11 +17,9 @@ const POLL: Duration = Duration::from_secs(1);
 const SETTLE: Duration = Duration::from_millis(200);
 
 /// Follows links, which is how Kubernetes swaps a mounted file.
-fn stamps(files: &[PathBuf]) -> Vec<Option<(u64, u64, i64, i64)>> {
-    files
-        .iter()
-        .map(|file| std::fs::metadata(file).ok().map(|it| (it.ino(), it.len(), it.mtime(), it.mtime_nsec())))
-        .collect()
+fn stamps(monitor: &Monitor) -> Vec<Option<(u64, u64, i64, i64)>> {
+    let stamp = |file| std::fs::metadata(file).ok().map(|it| (it.ino(), it.len(), it.mtime(), it.mtime_nsec()));
+    monitor.config().files().into_iter().map(stamp).collect()
 }
 
 pub async fn watch(
@@ -32,15 +29,14 @@ pub async fn watch(
     mut hangup: Signal,
     stop: CancellationToken,
 ) {
-    let mut files = monitor.config().files.clone();
-    let mut loaded = stamps(&files);
+    let mut loaded = stamps(&monitor);
     loop {
         let changed = async {
-            while stamps(&files) == loaded {
-                tokio::time::sleep(if files.is_empty() { Duration::MAX } else { POLL }).await;
+            while stamps(&monitor) == loaded {
+                tokio::time::sleep(if options.config.is_none() { Duration::MAX } else { POLL }).await;
             }
             let mut last = Vec::new();
-            while std::mem::replace(&mut last, stamps(&files)) != last {
+            while std::mem::replace(&mut last, stamps(&monitor)) != last {
                 tokio::time::sleep(SETTLE).await;
             }
         };
@@ -49,14 +45,11 @@ pub async fn watch(
             _ = hangup.recv() => true,
             () = changed => false,
         };
-        loaded = stamps(&files);
+        loaded = stamps(&monitor);
         let outcome = tokio::task::block_in_place(|| load(&options, address, &monitor.config(), asked));
         *monitor.health.config_error.lock() = outcome.as_ref().err().cloned();
         match outcome {
             Ok(config) => {
-                if config.files != files {
-                    (files, loaded) = (config.files.clone(), stamps(&config.files));
-                }
                 monitor.configure(Arc::new(config)).await;
                 tracing::info!("reloaded the config");
             }

@@ -1,6 +1,6 @@
 //! Pings: an event that is all in its URL, for shell jobs.
 
-use crate::model::{Event, JobEvent, Name, Phase, Status, limits};
+use crate::model::{JobEvent, Name, Phase, Status, limits};
 
 /// What the end of a ping URL says.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ impl Signal {
 }
 
 /// The query may give `rid` and `host`. The body is the message.
-pub fn event(job: &str, signal: Signal, query: &str, body: &[u8]) -> Result<Event, String> {
+pub fn event(job: &str, signal: Signal, query: &str, body: &[u8]) -> Result<JobEvent, String> {
     limits::check_name(job).map_err(|problem| format!("job: {problem}"))?;
     let mut event = JobEvent::new(job.trim(), signal.phase);
     for (key, value) in form_urlencoded::parse(query.as_bytes()) {
@@ -37,7 +37,7 @@ pub fn event(job: &str, signal: Signal, query: &str, body: &[u8]) -> Result<Even
             _ => continue,
         };
         limits::check_name(&value).map_err(|problem| format!("{key}: {problem}"))?;
-        *field = Some(Name::from(value));
+        *field = Some(if is_uuid(&value) { value.to_lowercase().into() } else { Name::from(value) });
     }
     if !body.is_empty() || signal.exit_code.is_some() {
         let details = event.details_mut();
@@ -45,5 +45,12 @@ pub fn event(job: &str, signal: Signal, query: &str, body: &[u8]) -> Result<Even
         // A few bytes more than are kept, so that a character split here is among those cut.
         details.add_message(&String::from_utf8_lossy(&body[body.len().saturating_sub(limits::MESSAGE_BYTES + 4)..]));
     }
-    Ok(Event::Job(event))
+    Ok(event)
+}
+
+pub fn is_uuid(text: &str) -> bool {
+    let fits = |(index, byte): (usize, u8)| {
+        if matches!(index, 8 | 13 | 18 | 23) { byte == b'-' } else { byte.is_ascii_hexdigit() }
+    };
+    text.len() == 36 && text.bytes().enumerate().all(fits)
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tickwatch::config::Config;
 
-use crate::support::{Sidecar, outcome, repo_file};
+use crate::support::{Sidecar, outcome, repo_file, until};
 
 pub fn parse(text: &str) -> Result<Config, String> {
     Config::parse(text, Path::new("c.yaml")).map_err(|error| error.to_string())
@@ -66,4 +66,16 @@ fn the_example_runs_as_it_is_however_it_is_saved() {
         let (status, out, errors) = outcome(&mut sidecar.command(&["check", "--config", "tickwatch.yaml"]));
         assert!(status == 0 && out.contains("is valid"), "{out}{errors}");
     }
+}
+
+#[test]
+fn included_files_add_jobs_and_own_their_errors() {
+    let mut sidecar = Sidecar::prepare("include: jobs.d\njobs: [{name: main}]");
+    std::fs::create_dir(sidecar.path("jobs.d")).unwrap();
+    sidecar.write("jobs.d/a.yaml", "jobs: [{name: first}]");
+    sidecar.launch();
+    sidecar.write("jobs.d/b.yml", "jobs:\n  - name: second\n  - name: main\n");
+    until("the refusal", || sidecar.log().contains("jobs.d/b.yml:3: jobs[1].name: `main` is used twice"));
+    std::fs::write(sidecar.path("jobs.d/b.yml"), "jobs: [{name: second}]").unwrap();
+    until("the mended file", || sidecar.list("/api/v1/jobs", "jobs").len() == 3);
 }

@@ -92,3 +92,36 @@ fn lists_come_in_pages() {
         assert_eq!(seen.len(), total, "{path}");
     }
 }
+
+#[test]
+fn healthchecks_urls_work_with_and_without_their_prefix() {
+    const UUID: &str = "5bf66975-d4c7-4bf5-bcc8-b8d8a82ea278";
+    let sidecar = Sidecar::start(&format!("tokens: [{{token: key, scope: admin}}]\njobs: [{{name: a, uuid: {UUID}}}]"));
+    let start = sidecar.post(&format!("/{UUID}/start?rid={}", UUID.to_uppercase()), "");
+    assert_eq!((start.status, &*start.text, &start.headers["ping-body-limit"]), (200, "OK", &10240.into()));
+    for (path, status) in [
+        (format!("/ping/{UUID}/2?rid={UUID}"), 200),
+        (format!("/ping/{UUID}/"), 200),
+        (format!("/ping/{UUID}/256"), 400),
+        (format!("/ping/{UUID}?rid="), 400),
+        (format!("/ping/{}", UUID.replace('5', "6")), 404),
+        ("/key/fresh/start?create=1".into(), 201),
+        ("/ping/key/fresh?create=1".into(), 200),
+        ("/wrong/fresh".into(), 404),
+    ] {
+        assert_eq!(sidecar.post(&path, "").status, status, "{path}");
+    }
+    let mut sidecar = sidecar;
+    sidecar.token = Some("key".into());
+    assert_eq!(sidecar.runs("a").iter().map(|run| &run["status"]).collect::<Vec<_>>(), ["success", "failure"]);
+    assert_eq!(sidecar.get("/api/v1/jobs/fresh").json()["schedule"]["every"], "1d");
+    assert!(!sidecar.get("/api/v1/jobs/a").text.contains(UUID), "a UUID is a credential");
+}
+
+#[test]
+fn without_tokens_a_ping_key_is_passed_over_and_a_typo_is_not() {
+    let sidecar = Sidecar::start("");
+    assert_eq!(sidecar.get("/ping/fqOOd6-F4MMNuCEnzTU01w/backup").status, 200);
+    assert_eq!(sidecar.get("/ping/backup/strat").status, 400);
+    assert_eq!(sidecar.list("/api/v1/jobs", "jobs").iter().map(|job| &job["name"]).collect::<Vec<_>>(), ["backup"]);
+}

@@ -36,7 +36,7 @@ pub fn repo_file(path: &str) -> std::path::PathBuf {
 /// Waits for another process. The limit only ends a test that has failed.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(60);
+    let deadline = Instant::now() + Duration::from_secs(75);
     loop {
         if let Some(found) = look() {
             return found;

@@ -1,5 +1,6 @@
 //! `replay`: the real engine over recorded events, on a virtual clock.
 
+mod matches;
 mod recording;
 mod report;
 
@@ -7,14 +8,15 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use recording::Recordings;
+use recording::{AsLog, Recordings};
 use report::Report;
 use serde::Serialize;
 
 use super::{Format, usage};
-use crate::config::Config;
+use crate::config::{Config, choices};
 use crate::engine::{AlertChange, Change, Engine};
-use crate::model::{Action, Input, Stated};
+use crate::model::{Action, Input, Name, Run, Stated};
+use crate::sources::logs::formats::Parser;
 use crate::time::{Span, Timestamp};
 use crate::views::AlertView;
 
@@ -32,7 +34,10 @@ pub struct Args {
     /// An incident report, or a JSON line for each change of an alert
     #[arg(long, default_value = "text")]
     format: Format,
-    /// Files of events, each in order of time; `.gz` is unpacked, and `-` is standard input
+    /// Read the files as the config's log of this name, and show what matched
+    #[arg(long, value_name = "NAME")]
+    log: Option<String>,
+    /// Files of events or log lines, each in order of time; `.gz` is unpacked, and `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }
@@ -48,6 +53,8 @@ struct Replay<W> {
     engine: Engine,
     /// None for JSON.
     report: Option<Report>,
+    /// The first that ended.
+    runs: Vec<(Name, Run)>,
     out: W,
 }
 
@@ -58,13 +65,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if from.zip(until).is_some_and(|(from, until)| until < from) {
         return Err(usage("--until is before --from: swap them"));
     }
-    let mut recordings = Recordings::open(&args.files, &config, args.format == Format::Text)?;
+    let written_by = until.or(from.map(|from| from + Span::from_days(300))).unwrap_or_else(crate::clock::now);
+    let log = args.log.as_ref().map(|name| as_log(name, &config, written_by)).transpose()?;
+    let mut recordings = Recordings::open(&args.files, &config, log, args.format == Format::Text)?;
     let mut next = recordings.next()?;
     let start = from.or(next.as_ref().map(|arrival| arrival.time)).ok_or_else(|| recordings.nothing_usable())?;
     let report = (args.format == Format::Text).then(|| Report::new(start));
     let mut replay = Replay {
         engine: Engine::new(config.plan.clone(), start),
         report,
+        runs: Vec::new(),
         out: io::BufWriter::new(io::stdout().lock()),
     };
     while let Some(arrival) = next.take().filter(|arrival| until.is_none_or(|until| arrival.time <= until)) {
@@ -82,10 +92,27 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     replay.advance(end + Span::MILLISECOND)?;
     let skipped = recordings.finish()?;
     if let Some(report) = replay.report {
+        if args.log.is_some() {
+            let open =
+                replay.engine.jobs().flat_map(|it| it.open_runs().iter().map(|run| (it.job.name.clone(), run.clone())));
+            recordings.matches.write(
+                recordings.lines_read(),
+                replay.runs.into_iter().chain(open),
+                &config.plan.zone,
+                &mut replay.out,
+            )?;
+        }
         report.write(&replay.engine, end, skipped, &mut replay.out)?;
     }
     replay.out.flush()?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn as_log(name: &str, config: &Config, written_by: Timestamp) -> anyhow::Result<AsLog> {
+    let names: Vec<&str> = config.logs.iter().map(|log| log.name.as_str()).collect();
+    let log = config.logs.iter().find(|log| log.name == name);
+    let log = log.ok_or_else(|| usage(format!("the config has no log `{name}`: {}", choices(name, &names))))?;
+    Ok(AsLog { name: log.name.clone(), parser: Parser::new(log, &config.plan), written_by })
 }
 
 impl<W: Write> Replay<W> {
@@ -102,6 +129,7 @@ impl<W: Write> Replay<W> {
         let effects = self.engine.take_effects();
         if let Some(report) = &mut self.report {
             report.add(events, effects.alerts);
+            self.runs.extend(effects.runs.into_iter().take(matches::SHOWN - self.runs.len()));
             return Ok(());
         }
         for AlertChange { at, alert, .. } in

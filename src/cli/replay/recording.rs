@@ -9,16 +9,18 @@ use std::sync::Arc;
 use anyhow::Context as _;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use super::matches::Matches;
 use crate::cli::usage;
 use crate::config::Config;
-use crate::model::{Event, Origin, Plan, Stated, limits};
-use crate::schedule::Zone;
+use crate::model::{Event, Name, Origin, Plan, Stated, limits};
 use crate::sources::events::{Written, check_ahead};
+use crate::sources::logs::formats::{self, Found, Lines, Memory, Parser};
+use crate::sources::logs::stdin::whole_lines;
 use crate::time::Timestamp;
 
 /// A line may stand this many places from where its time puts it.
 const REORDER: usize = 20_000;
-const CHUNK: u64 = 256 << 10;
+const CHUNK: usize = 256 << 10;
 const PROBLEMS_SHOWN: u64 = 20;
 /// Smaller input is over before a progress bar could be read.
 const LONG_INPUT: u64 = 8 << 20;
@@ -33,10 +35,21 @@ struct Recording {
     name: String,
     reader: Option<Box<dyn BufRead>>,
     lines_read: usize,
+    memory: Memory,
     waiting: VecDeque<Box<Arrival>>,
 }
 
+/// How to read the files as one of the config's logs.
+pub struct AsLog {
+    pub name: Name,
+    pub parser: Parser,
+    /// Settles the year of lines that give none.
+    pub written_by: Timestamp,
+}
+
 pub struct Recordings {
+    log: Option<AsLog>,
+    pub matches: Matches,
     files: Vec<Recording>,
     plan: Arc<Plan>,
     progress: ProgressBar,
@@ -55,11 +68,11 @@ fn open(path: &Path, progress: &ProgressBar) -> io::Result<Box<dyn BufRead>> {
     let file = progress.wrap_read(file);
     let is_gzip = path.extension().is_some_and(|extension| extension == "gz");
     let bytes: Box<dyn Read> = if is_gzip { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) };
-    Ok(Box::new(BufReader::new(encoding_rs_io::DecodeReaderBytes::new(bytes))))
+    Ok(Box::new(BufReader::with_capacity(CHUNK, encoding_rs_io::DecodeReaderBytes::new(bytes))))
 }
 
 impl Recordings {
-    pub fn open(paths: &[PathBuf], config: &Config, show_progress: bool) -> anyhow::Result<Self> {
+    pub fn open(paths: &[PathBuf], config: &Config, log: Option<AsLog>, show_progress: bool) -> anyhow::Result<Self> {
         let style = ProgressStyle::with_template("{bar:40} {bytes}/{total_bytes}, {eta} left")?;
         let progress = ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden()).with_style(style);
         let files = paths.iter().map(|path| {
@@ -69,6 +82,7 @@ impl Recordings {
                 name: path.display().to_string(),
                 reader: Some(reader),
                 lines_read: 0,
+                memory: Memory::default(),
                 waiting: VecDeque::new(),
             })
         });
@@ -77,6 +91,8 @@ impl Recordings {
             progress.set_draw_target(ProgressDrawTarget::stderr());
         }
         Ok(Self {
+            log,
+            matches: Matches::default(),
             files,
             plan: config.plan.clone(),
             progress,
@@ -116,27 +132,37 @@ impl Recordings {
     fn read_chunk(&mut self, index: usize) -> io::Result<()> {
         let file = &mut self.files[index];
         let Some(reader) = &mut file.reader else { return Ok(()) };
-        let mut bytes = Vec::with_capacity(CHUNK as usize + 4096);
-        reader.take(CHUNK).read_to_end(&mut bytes)?;
-        // One byte past the limit is enough for the line to be refused.
-        if reader.take(limits::LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? > limits::LINE_BYTES {
-            reader.skip_until(b'\n')?;
-        }
+        let bytes = whole_lines(reader)?;
         if bytes.is_empty() {
             file.reader = None;
         }
-        for line in String::from_utf8_lossy(&bytes).lines() {
-            self.files[index].lines_read += 1;
-            if !matches!(line.trim(), "" | "[" | "]") {
-                self.take(index, self.files[index].lines_read, self.parse(line));
+        let first = file.lines_read + 1;
+        file.lines_read +=
+            memchr::memchr_iter(b'\n', &bytes).count() + usize::from(!bytes.is_empty() && !bytes.ends_with(b"\n"));
+        let Some(log) = &self.log else {
+            let text = String::from_utf8_lossy(&bytes);
+            for (number, line) in (first..).zip(text.lines()).filter(|(_, line)| !matches!(line.trim(), "" | "[" | "]"))
+            {
+                self.take(index, number, self.parse(line));
             }
+            return Ok(());
+        };
+        let lines = Lines { stream: Path::new(&file.name), bytes: &bytes, first, now: log.written_by };
+        let (origin, found) = (Origin::Source(log.name.clone()), log.parser.read(&lines, &mut file.memory));
+        for Found { line, event } in found {
+            self.matches.note(&self.files[index].name, line, &event);
+            let arrival = event.and_then(|event| {
+                let at = event.at().ok_or("the line has no time: set `timestamp`, or capture (?<time>…)")?;
+                Ok(Arrival { time: self.resolve(&event, at), origin: origin.clone(), event })
+            });
+            self.take(index, line, arrival);
         }
         Ok(())
     }
 
     fn parse(&self, line: &str) -> Result<Arrival, String> {
         if line.len() > limits::LINE_BYTES {
-            return Err(format!("the line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20));
+            return Err(formats::too_long());
         }
         // An array with one event on each line reads as those lines.
         let written = Written::parse(line.trim().trim_start_matches('[').trim_end_matches([',', ']']))?;
@@ -154,13 +180,8 @@ impl Recordings {
 
     fn resolve(&self, event: &Event, time: Stated) -> Timestamp {
         let Stated::Local(wall) = time else { return time.resolve(&self.plan.zone, self.latest) };
-        let own_zone = |name| -> Option<Zone> {
-            let registered = if let Event::Job(event) = event { event.registration.as_ref() } else { None };
-            self.plan.jobs.get(name).and_then(|job| job.timezone.clone()).or_else(|| registered?.0.timezone.clone())
-        };
-        let zone = event.job().and_then(own_zone).unwrap_or_else(|| self.plan.zone.clone());
         let previous = self.files.iter().filter_map(|file| file.waiting.back()).map(|arrival| arrival.time).max();
-        time.resolve(&zone, previous.unwrap_or(wall - crate::time::Span::DAY))
+        time.resolve(self.plan.zone_of(event), previous.unwrap_or(wall - crate::time::Span::DAY))
     }
 
     fn take(&mut self, index: usize, line: usize, arrival: Result<Arrival, String>) {
@@ -185,12 +206,20 @@ impl Recordings {
         }
     }
 
+    pub fn lines_read(&self) -> usize {
+        self.files.iter().map(|file| file.lines_read).sum()
+    }
+
     pub fn nothing_usable(&self) -> anyhow::Error {
-        usage("there is no event to replay: give files of JSON Lines, or --from and --until")
+        let lines = crate::model::text::counted(self.lines_read(), "line");
+        usage(match &self.log {
+            Some(log) => format!("no event in {lines}: check the format and patterns of log {}", log.name),
+            None => format!("no event in {lines}: give files of JSON Lines, or read them as a log with --log NAME"),
+        })
     }
 
     /// The number of lines that were skipped.
-    pub fn finish(self) -> anyhow::Result<u64> {
+    pub fn finish(&self) -> anyhow::Result<u64> {
         self.progress.finish_and_clear();
         if self.usable == 0 && self.skipped > 0 {
             return Err(self.nothing_usable());

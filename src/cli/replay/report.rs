@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use comfy_table::{CellAlignment, Table, presets};
-
+use crate::cli::table::table;
 use crate::engine::{AlertChange, Change, Engine, Watched};
 use crate::model::text::{counted, printable};
 use crate::model::{Alert, Kind, Status};
@@ -84,27 +83,16 @@ fn write_jobs(engine: &Engine, out: &mut impl Write) -> io::Result<()> {
         watched.history().missed + watched.history().runs(Status::Failure) + watched.history().runs(Status::Lost)
     };
     jobs.sort_by_key(|watched| (std::cmp::Reverse(trouble(watched)), &watched.job.name));
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header([
-        "JOB",
-        "EXPECTED",
-        "SUCCEEDED",
-        "FAILED",
-        "MISSED",
-        "LOST",
-        "USUALLY TAKES",
-    ]);
-    for watched in jobs.iter().take(JOBS_SHOWN) {
+    let rows = jobs.iter().take(JOBS_SHOWN).map(|watched| {
         let history = watched.history();
         let expected = watched.job.schedule.as_ref().map_or("-".into(), |_| history.expected.to_string());
         let counts =
             [history.runs(Status::Success), history.runs(Status::Failure), history.missed, history.runs(Status::Lost)]
                 .map(|count| count.to_string());
         let usual = history.baseline().or(history.last_duration).map_or("-".into(), |usual| usual.to_string());
-        table.add_row([watched.job.name.to_string(), expected].into_iter().chain(counts).chain([usual]));
-    }
-    table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    writeln!(out, "{}", table.trim_fmt())?;
+        [watched.job.name.to_string(), expected].into_iter().chain(counts).chain([usual])
+    });
+    writeln!(out, "{}", table(["JOB", "EXPECTED", "SUCCEEDED", "FAILED", "MISSED", "LOST", "USUALLY TAKES"], rows))?;
     if jobs.len() > JOBS_SHOWN {
         writeln!(out, " and {} more", jobs.len() - JOBS_SHOWN)?;
     }

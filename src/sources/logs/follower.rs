@@ -3,7 +3,7 @@
 //! A path is not an identity, and neither is an inode: a file is the one that was being read only while it holds the
 //! bytes that were read. When it no longer does, its cursor is left for whichever new file, a copy, does.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -46,6 +46,13 @@ pub struct Backlog {
     until_offset: u64,
 }
 
+impl Backlog {
+    /// For a stream whose lines are history if they say that they are older than `since`.
+    pub fn before(since: Timestamp) -> Self {
+        Self { since, written: None, until_offset: u64::MAX }
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 struct Tracked {
     stream: PathBuf,
@@ -71,7 +78,7 @@ pub struct Follower {
     loose: Vec<Cursor>,
     /// When the files were last listed. None before the first time.
     listed: Option<Timestamp>,
-    /// The position has changed since the last chunk.
+    /// The position has changed other than by a chunk.
     #[serde(skip)]
     pub moved: bool,
 }
@@ -101,10 +108,13 @@ pub trait Sink<E>: FnMut(Chunk, &Follower) -> Result<(), E> {}
 impl<E, F: FnMut(Chunk, &Follower) -> Result<(), E>> Sink<E> for F {}
 
 impl Follower {
+    pub fn streams(&self) -> impl Iterator<Item = &Path> {
+        self.files.values().map(|file| &*file.stream)
+    }
+
     /// Reads what the files hold now, and returns how many there are.
     pub fn poll<E>(&mut self, pattern: &str, now: Timestamp, sink: &mut impl Sink<E>) -> Result<usize, Stop<E>> {
-        let known = self.files.values().map(|file| file.stream.clone());
-        let listing = listing::list(pattern, known).map_err(Stop::Unreadable)?;
+        let listing = listing::list(pattern, self.streams().map(Path::to_owned)).map_err(Stop::Unreadable)?;
         // One unreadable file does not keep the others from being read.
         let mut trouble = None;
         let mut note = |path: &Path, result: io::Result<()>| match result {
@@ -116,13 +126,8 @@ impl Follower {
         for file in &listing {
             note(&file.path, self.verify(file));
         }
-        let unlisted = self.files.keys().filter(|id| listing.iter().all(|file| file.id != **id)).copied();
-        let unlisted: Vec<FileId> =
-            if self.files.len() > listing.len() || listing.iter().any(|file| !self.files.contains_key(&file.id)) {
-                unlisted.collect()
-            } else {
-                Vec::new()
-            };
+        let listed: BTreeSet<FileId> = listing.iter().map(|file| file.id).collect();
+        let unlisted: Vec<FileId> = self.files.keys().filter(|id| !listed.contains(id)).copied().collect();
         for id in unlisted {
             self.drain_unlisted(id, now, sink).map_err(Stop::Sink)?;
         }
@@ -178,7 +183,11 @@ impl Follower {
     }
 
     fn drain_unlisted<E>(&mut self, id: FileId, now: Timestamp, sink: &mut impl Sink<E>) -> Result<(), E> {
-        let metadata = self.files.get(&id).and_then(|tracked| tracked.handle.as_ref()?.metadata().ok());
+        let intact = |tracked: &Tracked| {
+            let handle = tracked.handle.as_ref().filter(|handle| tracked.cursor.fits(handle).unwrap_or(false))?;
+            handle.metadata().ok()
+        };
+        let metadata = self.files.get(&id).and_then(intact);
         let readable = match metadata {
             Some(metadata) => self.read_plain(id, listing::stamp(&metadata), now, sink)?.is_ok(),
             None => false,
@@ -330,7 +339,6 @@ impl Follower {
         cursor.overlong = fresh[end - 1] != b'\n';
         let (stream, backlog, dropped_line) =
             (tracked.stream.clone(), tracked.backlog, cursor.overlong && !was_overlong);
-        self.moved = false;
         sink(
             Chunk { stream: &stream, lines: &fresh[start..end], offset: offset + start as u64, dropped_line, backlog },
             self,

@@ -4,3 +4,4 @@ mod cursor;
 pub mod follower;
 pub mod formats;
 mod listing;
+pub mod stdin;

@@ -1,0 +1,150 @@
+//! Turns a log's lines into events. What must be remembered between lines is stored with the log's position.
+
+mod captures;
+mod cron;
+mod framing;
+mod layout;
+mod object;
+mod quartz;
+mod rules;
+mod spring;
+mod stamp;
+mod systemd;
+mod threads;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use encoding_rs::Encoding;
+use serde::{Deserialize, Serialize};
+
+use crate::config::logs::{Format, Log};
+use crate::model::{Event, JobEvent, Name, Plan, Stated, limits};
+use crate::schedule::Zone;
+use crate::sources::events::Written;
+use crate::time::Timestamp;
+
+/// What a format remembers from one line of a stream to the next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    fragments: framing::Fragments,
+    rules: rules::Memory,
+    cron: cron::Memory,
+    systemd: systemd::Memory,
+}
+
+impl Memory {
+    /// Whether an event waits to see the lines after it, which may be its stack trace.
+    pub fn is_holding(&self) -> bool {
+        self.rules.is_holding()
+    }
+}
+
+/// Whole lines of one stream.
+pub struct Lines<'a> {
+    pub stream: &'a Path,
+    /// None, when the stream has gone quiet, lets go of what is held.
+    pub bytes: &'a [u8],
+    /// The number of the first.
+    pub first: usize,
+    /// A time without a year is the latest that is not over a day after this.
+    pub now: Timestamp,
+}
+
+/// One line, out of its container's frame.
+struct Line<'a> {
+    number: usize,
+    text: &'a str,
+    /// When the container's runtime saw it.
+    framed_at: Option<Stated>,
+}
+
+/// An event, or why a line that should have been one is not.
+pub struct Found {
+    pub line: usize,
+    pub event: Result<Event, String>,
+}
+
+impl Found {
+    fn of(line: usize, event: Result<JobEvent, String>) -> Self {
+        Self { line, event: event.map(Event::Job) }
+    }
+}
+
+enum Reader {
+    Events,
+    Rules(Box<rules::Rules>),
+    Cron(cron::Commands),
+    Systemd(systemd::Units),
+}
+
+pub struct Parser {
+    reader: Reader,
+    encoding: &'static Encoding,
+    zone: Option<Zone>,
+    host: Option<Name>,
+}
+
+impl Parser {
+    pub fn new(log: &Log, plan: &Arc<Plan>) -> Self {
+        let reader = match log.format {
+            Format::Events => Reader::Events,
+            Format::Cron => Reader::Cron(cron::Commands::new(log, plan)),
+            Format::Systemd => Reader::Systemd(systemd::Units::new(log, plan)),
+            _ => Reader::Rules(rules::Rules::new(log, plan).into()),
+        };
+        let encoding = log.decoder().unwrap_or(encoding_rs::UTF_8);
+        Self { reader, encoding, zone: log.timezone.clone(), host: log.host.clone() }
+    }
+
+    pub fn read(&self, lines: &Lines, memory: &mut Memory) -> Vec<Found> {
+        let (text, ..) = self.encoding.decode(lines.bytes);
+        let mut found = Vec::new();
+        let logs_ends = matches!(self.reader, Reader::Cron(_)) && cron::has_end(&text);
+        for (number, raw) in (lines.first..).zip(text.lines()) {
+            let Some((text, framed_at)) = memory.fragments.unframe(raw) else { continue };
+            if text.len() > limits::LINE_BYTES {
+                found.push(Found { line: number, event: Err(too_long()) });
+            } else if !text.trim_ascii().is_empty() {
+                let line = Line { number, text: &text, framed_at };
+                match &self.reader {
+                    Reader::Events => found.push(Found { line: number, event: event(&line) }),
+                    Reader::Rules(rules) => rules.read(&line, lines, &mut memory.rules, &mut found),
+                    Reader::Cron(commands) => {
+                        found.extend(commands.read(&line, lines.now, logs_ends, &mut memory.cron))
+                    }
+                    Reader::Systemd(units) => units.read(&line, &mut memory.systemd, &mut found),
+                }
+            }
+        }
+        if lines.bytes.is_empty() {
+            memory.rules.release(|_| true, &mut found);
+        }
+        let host = self.host.clone().or_else(|| framing::pod(lines.stream));
+        for event in found.iter_mut().filter_map(|found| found.event.as_mut().ok()) {
+            let (at, own_host) = match event {
+                Event::Job(event) => (&mut event.at, &mut event.host),
+                Event::Pool(sample) => (&mut sample.at, &mut sample.host),
+            };
+            *own_host = own_host.take().or_else(|| host.clone());
+            if let Some((time, zone)) = at.zip(self.zone.as_ref()) {
+                *at = Some(Stated::Instant(time.resolve(zone, lines.now)));
+            }
+        }
+        found
+    }
+}
+
+pub fn too_long() -> String {
+    format!("the line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20)
+}
+
+fn event(line: &Line) -> Result<Event, String> {
+    let mut event = Written::parse(line.text)?.check(Timestamp::MAX)?;
+    match &mut event {
+        Event::Job(event) => event.at = event.at.or(line.framed_at),
+        Event::Pool(sample) => sample.at = sample.at.or(line.framed_at),
+    }
+    Ok(event)
+}

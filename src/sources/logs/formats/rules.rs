@@ -1,0 +1,214 @@
+//! Reads a log by patterns: the user's own, and those that a format brings.
+
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
+
+use regex::{Regex, RegexSet};
+use serde::{Deserialize, Serialize};
+
+use super::layout::{Layout, Record};
+use super::threads::Threads;
+use super::{Found, Line, Lines, captures, quartz, spring, stamp};
+use crate::config::logs::{Format, Log};
+use crate::model::{JobEvent, Name, Phase, Plan, Stated, Status, limits};
+
+/// How many lines of other threads may come between a run's end and the exception that it ended with.
+const PATIENCE: u32 = 100;
+pub const SUCCESS: Phase = Phase::End(Status::Success);
+pub const FAILURE: Phase = Phase::End(Status::Failure);
+const EVENT_WORDS: [(&str, Phase); 4] = [
+    (r"(?i)^(start|started|starting|begin)$", Phase::Start),
+    (r"(?i)^(end|ended|finish|finished|complete|completed|done|success|succeeded)$", SUCCESS),
+    (r"(?i)^(fail|failed|failure|error)$", FAILURE),
+    (r"(?i)^(skip|skipped)$", Phase::End(Status::Skipped)),
+];
+static COLOUR: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new("\x1b\\[[0-9;]*m").ok());
+static TRACE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"^(\s|Caused by:|Traceback |[A-Za-z0-9_.$]*(Exception|Error)(:|$))").ok());
+
+/// An end that waits for the lines after it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Held {
+    line: usize,
+    event: JobEvent,
+    thread: Option<Name>,
+    /// Its line began with a time, so one that does not is part of it.
+    stamped: bool,
+    /// The lines since that were not part of it.
+    passed: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    threads: Threads,
+    held: Vec<Held>,
+}
+
+impl Memory {
+    pub fn is_holding(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    pub fn release(&mut self, mut due: impl FnMut(&mut Held) -> bool, found: &mut Vec<Found>) {
+        let released = self.held.extract_if(.., |held| due(held)).filter(|held| !held.event.job.is_empty());
+        found.extend(released.map(|held| Found::of(held.line, Ok(held.event))));
+    }
+}
+
+pub struct Rules {
+    log: Log,
+    plan: Arc<Plan>,
+    layout: Layout,
+    /// The first that matches decides.
+    rules: Vec<(Regex, Phase)>,
+    any: Option<RegexSet>,
+}
+
+impl Rules {
+    pub fn new(log: &Log, plan: &Arc<Plan>) -> Self {
+        let has_own = !log.start.is_empty() || !log.end.is_empty();
+        let ready: Vec<(&str, Phase)> = match log.format {
+            Format::Quartz => quartz::RULES.into(),
+            Format::Spring => spring::rules(has_own, !log.end.is_empty()),
+            Format::Json if !has_own => EVENT_WORDS.into(),
+            _ => Vec::new(),
+        };
+        let start = if log.end.is_empty() { Phase::OnlyStart } else { Phase::Start };
+        let own = [(&log.error, FAILURE), (&log.end, SUCCESS), (&log.start, start), (&log.logged_error, Phase::Error)];
+        let own = own.into_iter().flat_map(|(patterns, phase)| patterns.iter().map(move |it| (it.0.clone(), phase)));
+        let ready = ready.into_iter().filter_map(|(pattern, phase)| Some((Regex::new(pattern).ok()?, phase)));
+        let rules: Vec<(Regex, Phase)> = ready.chain(own).collect();
+        let any = RegexSet::new(rules.iter().map(|(regex, _)| regex.as_str())).ok();
+        Self { log: log.clone(), plan: plan.clone(), layout: Layout::new(log), rules, any }
+    }
+
+    fn find<'a>(&'a self, text: &'a str) -> Option<(&'a Regex, Phase, &'a str)> {
+        let candidates = self.any.as_ref().is_none_or(|any| any.is_match(text)).then_some(&self.rules)?;
+        candidates.iter().find(|(regex, _)| regex.is_match(text)).map(|(regex, phase)| (regex, *phase, text))
+    }
+
+    pub(super) fn read(&self, line: &Line, lines: &Lines, memory: &mut Memory, found: &mut Vec<Found>) {
+        let colour = memchr::memchr(0x1b, line.text.as_bytes()).and_then(|_| COLOUR.as_ref());
+        let text = colour.map_or(Cow::Borrowed(line.text), |colour| colour.replace_all(line.text, ""));
+        let record = self.layout.record(&text);
+        let matched =
+            self.find(&record.text).or_else(|| self.find(Some(&*text).filter(|_| !record.header.is_empty())?));
+        if matched.is_none() && !memory.is_holding() {
+            return;
+        }
+        let stamp = stamp::leading(&text, self.log.timestamp.as_deref(), lines.now);
+        let may_continue = record.object.is_none() && !matches!(matched, Some((_, Phase::Start | SUCCESS, _)));
+        if let Some(held) = memory.held.last_mut().filter(|held| held.passed == 0 && held.event.phase == FAILURE)
+            && may_continue
+            && stamp.is_none()
+            && (held.stamped || TRACE.as_ref().is_some_and(|trace| trace.is_match(&text)))
+        {
+            return self.extend_trace(&mut held.event, &text);
+        }
+        let made = matched.map(|matched| self.event(matched, &record, stamp.or(line.framed_at), lines));
+        let thread = match &made {
+            Some(Ok((_, thread))) => thread.clone(),
+            _ => self.layout.values(&record).get("thread").map(|thread| Name::from(&**thread)),
+        };
+        let is_uncaught = self.log.format == Format::Spring && record.text.starts_with(spring::UNCAUGHT);
+        // A `finally` block or a lock logs the end before Spring logs the exception.
+        let amended =
+            memory.held.iter().rposition(|held| is_uncaught && held.thread == thread && held.event.phase == SUCCESS);
+        let amended = amended.map(|index| memory.held.remove(index).event);
+        let due = |held: &mut Held| {
+            held.passed += 1;
+            held.event.phase != SUCCESS
+                || held.passed > PATIENCE
+                || (made.is_some() && (held.thread == thread || held.thread.is_none()))
+        };
+        memory.release(due, found);
+        let mut event = match made {
+            Some(Ok((event, _))) => event,
+            Some(Err(problem)) => return found.push(Found::of(line.number, Err(problem))),
+            None => return,
+        };
+        if let Some(ended) = amended {
+            let details = event.details.take().unwrap_or_default();
+            event = JobEvent { phase: FAILURE, ..ended };
+            event.details_mut().absorb(*details);
+        } else if !(self.pair(&mut event, &thread, lines, &mut memory.threads) || is_uncaught && event.job.is_empty()) {
+            return;
+        }
+        if event.phase == FAILURE || (event.phase == SUCCESS && self.log.format == Format::Spring) {
+            let trace = self.layout.values(&record).remove("stack_trace").unwrap_or_default();
+            trace.lines().for_each(|frame| self.extend_trace(&mut event, frame));
+            memory.held.push(Held { line: line.number, event, thread, stamped: stamp.is_some(), passed: 0 });
+        } else {
+            found.push(Found::of(line.number, Ok(event)));
+        }
+    }
+
+    /// The event of a line that matched, and its thread.
+    fn event(
+        &self,
+        (regex, phase, matched): (&Regex, Phase, &str),
+        record: &Record,
+        stamp: Option<Stated>,
+        lines: &Lines,
+    ) -> Result<(JobEvent, Option<Name>), String> {
+        let mut values = self.layout.values(record);
+        let captured = regex.captures(matched);
+        let value = |name| Some((name, Cow::Borrowed(captured.as_ref()?.name(name)?.as_str().trim())));
+        values.extend(regex.capture_names().flatten().filter_map(value).filter(|(_, value)| !value.is_empty()));
+        let mut event = JobEvent::new(self.log.job.clone().unwrap_or_default(), phase);
+        for (name, value) in &values {
+            captures::apply(&mut event, name, value).map_err(|problem| format!("{name}: {problem}"))?;
+        }
+        let format = self.log.timestamp.as_deref();
+        event.at = match (values.get("time"), format) {
+            (Some(time), _) => {
+                Some(stamp::whole(time, format, lines.now).map_err(|problem| format!("time: {problem}"))?)
+            }
+            (None, Some(format)) => Some(stamp.ok_or_else(|| stamp::mismatch(matched, format))?),
+            (None, None) => stamp,
+        };
+        if self.log.format == Format::Quartz {
+            quartz::complete(&mut event, matched, &self.plan);
+        }
+        let went_wrong = matches!(event.phase, FAILURE | Phase::Error);
+        let is_captured = captured.as_ref().is_some_and(|it| it.name("message").is_some());
+        match values.get("message").filter(|_| went_wrong || is_captured) {
+            Some(message) => event.details_mut().add_message(message),
+            None if went_wrong => event.details_mut().add_message(&record.text),
+            None => {}
+        }
+        if event.job.is_empty() && matches!(phase, Phase::Start | Phase::OnlyStart) {
+            return Err("job: the line names none: capture it with (?<job>…), map it in `fields`, or set `job`".into());
+        }
+        Ok((event, values.get("thread").map(|thread| Name::from(&**thread))))
+    }
+
+    /// False if the line adds nothing.
+    fn pair(&self, event: &mut JobEvent, thread: &Option<Name>, lines: &Lines, threads: &mut Threads) -> bool {
+        match event.phase {
+            // With both of Quartz's plugins on, each run is said to start twice.
+            Phase::Start
+                if self.log.format == Format::Quartz && thread.is_some() && threads.is_running(thread, &event.job) =>
+            {
+                false
+            }
+            Phase::Start | Phase::OnlyStart => {
+                threads.start(event, thread, lines.stream);
+                true
+            }
+            _ => threads.follow(event, thread),
+        }
+    }
+
+    /// A message keeps its end, but a trace says most at its head and in its causes, so its frames stop early.
+    fn extend_trace(&self, event: &mut JobEvent, line: &str) {
+        if event.job.is_empty() {
+            event.job = spring::job_in_frame(line, &self.plan).unwrap_or_default();
+        }
+        let details = event.details_mut();
+        let room = if line.starts_with("\tat ") { limits::MESSAGE_BYTES * 3 / 4 } else { limits::MESSAGE_BYTES };
+        if details.message.len() + line.len() < room {
+            details.add_message(line);
+        }
+    }
+}
