@@ -18,7 +18,7 @@ pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
         pools: file.pools.iter().map(|pool| (pool.name.clone(), pool.clone())).collect(),
         listed_hosts: Default::default(),
         uuids: BTreeMap::new(),
-        sources: file.logs.iter().map(|log| log.name.clone()).collect(),
+        sources: file.logs.iter().map(|log| &log.name).chain(file.sources.iter().map(|it| &it.name)).cloned().collect(),
         clock_skew: file.clock_skew.unwrap_or(Span::from_secs(10)),
     };
     if file.jobs.len() > limits::JOBS {

@@ -6,6 +6,7 @@ mod jobs;
 pub mod lint;
 pub mod logs;
 pub mod receivers;
+pub mod sources;
 mod typed;
 mod variables;
 mod yaml;
@@ -17,6 +18,7 @@ pub use access::{Scope, Token};
 use logs::Log;
 use receivers::Receiver;
 use serde::Deserialize;
+use sources::Source;
 pub use typed::choices;
 use yaml::{KeyPath, Problem};
 
@@ -51,6 +53,7 @@ struct File {
     include: Vec<String>,
     pools: Vec<PoolSettings>,
     logs: Vec<Log>,
+    sources: Vec<Source>,
     receivers: Vec<Receiver>,
 }
 
@@ -64,6 +67,7 @@ pub struct Config {
     pub retention: Span,
     pub plan: Arc<Plan>,
     pub logs: Vec<Log>,
+    pub sources: Vec<Source>,
     pub receivers: Vec<Receiver>,
     /// Match the files that it is read from.
     globs: Vec<String>,
@@ -134,6 +138,19 @@ fn check(mut file: File, folder: &Path, globs: Vec<String>) -> Result<Config, Ve
     access::check(&file.tokens, &mut problems);
     check_names("pools", file.pools.iter().map(|pool| &pool.name), &mut problems);
     check_names("logs", file.logs.iter().map(|log| &log.name), &mut problems);
+    check_names("sources", file.sources.iter().map(|source| &source.name), &mut problems);
+    for (index, source) in file.sources.iter().enumerate() {
+        let clash = || {
+            file.logs.iter().any(|log| log.name == source.name).then(|| ("name", "is also a log's: rename one".into()))
+        };
+        problems.extend(
+            source
+                .check()
+                .err()
+                .or_else(clash)
+                .map(|(key, message)| KeyPath::of("sources").index(index).key(key).problem(message)),
+        );
+    }
     check_names("receivers", file.receivers.iter().map(|receiver| &receiver.name), &mut problems);
     for (index, log) in file.logs.iter_mut().enumerate() {
         problems.extend(
@@ -172,6 +189,7 @@ fn check(mut file: File, folder: &Path, globs: Vec<String>) -> Result<Config, Ve
         retention: file.retention.unwrap_or(Span::from_days(30)),
         plan: Arc::new(plan),
         logs: file.logs,
+        sources: file.sources,
         receivers: file.receivers,
         globs,
     })

@@ -6,6 +6,7 @@
 mod alerts;
 mod blind;
 mod detect;
+mod discovery;
 mod history;
 mod hosts;
 mod intake;
@@ -98,6 +99,12 @@ impl Engine {
             Action::Events { origin, events } => self.take_in(&origin, events),
             Action::Position { source, position } => drop(self.meta.positions.insert(source, position)),
             Action::SourceHealth { source, error } => self.source_health(&source, error),
+            Action::Discovered { source, jobs } => self.discover(&source, jobs),
+            Action::Unseen { job, through } => self.pass_unseen(&job, through),
+            Action::Clock { host, offset } => {
+                self.hear(Some(&host), self.now());
+                self.read_clock(Some(&host), None, detect::clock_skew::Reading::Stated(offset));
+            }
         }
     }
 

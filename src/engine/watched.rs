@@ -1,6 +1,6 @@
 //! One job as the engine holds it: its settings, and everything remembered about it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +52,8 @@ pub(super) struct State {
     pub clock: Option<Box<super::detect::clock_skew::Clock>>,
     /// The end of the latest gap in which a fire time went unobserved.
     pub unobserved_until: Option<Timestamp>,
+    /// The polled schedulers that have it.
+    pub found_by: BTreeSet<Name>,
 }
 
 impl Watched {

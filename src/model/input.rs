@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Name};
-use crate::time::Timestamp;
+use super::{Event, Name, Registration};
+use crate::time::{Span, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Input {
@@ -26,6 +26,21 @@ pub enum Action {
     SourceHealth {
         source: Name,
         error: Option<String>,
+    },
+    /// Every job that a polled scheduler has now. One that it had before and no longer has is removed.
+    Discovered {
+        source: Name,
+        jobs: Vec<(Name, Registration)>,
+    },
+    /// The job's fire times up to this one may have had runs that polling did not see.
+    Unseen {
+        job: Name,
+        through: Timestamp,
+    },
+    /// A polled host's clock less ours.
+    Clock {
+        host: Name,
+        offset: Span,
     },
 }
 

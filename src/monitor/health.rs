@@ -57,6 +57,14 @@ impl Health {
         self.accepted.fetch_add(events as u64, Ordering::Relaxed);
     }
 
+    pub fn took_from(&self, source: &Name, events: usize, now: Timestamp) {
+        self.accept(events);
+        let mut sources = self.sources.lock();
+        let status = sources.entry(source.clone()).or_default();
+        status.events += events as u64;
+        status.last_event = (events > 0).then_some(now).or(status.last_event);
+    }
+
     pub fn reject(&self, source: &str, place: String, error: &str) {
         self.rejected.fetch_add(1, Ordering::Relaxed);
         let mut rejections = self.rejections.lock();

@@ -191,12 +191,11 @@ impl Reader {
         for (line, error) in &problems {
             health.reject(&name, format!("{} line {line} after byte {}", chunk.stream.display(), chunk.offset), error);
         }
-        health.accept(count);
+        health.took_from(&name, count, now);
         let mut sources = health.sources.lock();
         let status = sources.entry(name).or_default();
         status.lines += memchr::memchr_iter(b'\n', chunk.lines).count() as u64;
-        (status.events, status.rejected) = (status.events + count as u64, status.rejected + problems.len() as u64);
-        status.last_event = (count > 0).then_some(now).or(status.last_event);
+        status.rejected += problems.len() as u64;
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 mod http;
 mod log_reader;
+mod poller;
 mod reload;
 mod workers;
 

@@ -5,10 +5,11 @@ use std::time::Duration;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::log_reader;
+use super::{log_reader, poller};
 use crate::config::Config;
 use crate::config::logs::Log;
 use crate::config::receivers::Receiver;
+use crate::config::sources::Source;
 use crate::model::{Name, Status};
 use crate::monitor::Monitor;
 use crate::notify::courier;
@@ -22,6 +23,7 @@ const WIND_DOWN: Duration = Duration::from_secs(3);
 enum Task {
     Courier(Box<Receiver>),
     Log(Box<Log>),
+    Poll(Box<Source>),
     Retention(Span),
 }
 
@@ -34,7 +36,8 @@ struct Worker {
 fn tasks(config: &Config) -> Vec<Task> {
     let couriers = config.receivers.iter().map(|receiver| Task::Courier(receiver.clone().into()));
     let logs = config.logs.iter().map(|log| Task::Log(log.clone().into()));
-    couriers.chain(logs).chain([Task::Retention(config.retention)]).collect()
+    let polls = config.sources.iter().map(|source| Task::Poll(source.clone().into()));
+    couriers.chain(logs).chain(polls).chain([Task::Retention(config.retention)]).collect()
 }
 
 pub async fn supervise(monitor: Monitor, stop: CancellationToken) {
@@ -81,6 +84,7 @@ async fn run(task: Task, monitor: Monitor, stop: CancellationToken) {
     match task {
         Task::Courier(receiver) => courier::run(monitor, *receiver, stop).await,
         Task::Log(log) => log_reader::run(monitor, *log, stop).await,
+        Task::Poll(source) => poller::run(monitor, *source, stop).await,
         Task::Retention(retention) => expire(monitor, retention, stop).await,
     }
 }

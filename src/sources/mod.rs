@@ -3,4 +3,5 @@
 pub mod events;
 pub mod logs;
 pub mod ping;
+pub mod polled;
 mod scalar;

@@ -1,0 +1,74 @@
+//! Jobs that a polled scheduler or the API defines, and what polling can and cannot tell of them.
+
+use std::collections::BTreeSet;
+
+use super::Engine;
+use super::history::Outcome;
+use super::jobs::JobKey;
+use crate::model::{Name, Registration};
+use crate::time::Timestamp;
+
+impl Engine {
+    /// `jobs` are all that the source has now.
+    pub(super) fn discover(&mut self, source: &Name, jobs: Vec<(Name, Registration)>) {
+        let listed: BTreeSet<Name> = jobs.iter().map(|(name, _)| name.clone()).collect();
+        for (name, settings) in jobs {
+            if let Some(watched) = self.define(&name, settings).and_then(|key| self.jobs.edit(key)) {
+                watched.state.found_by.insert(source.clone());
+                watched.state.source.get_or_insert_with(|| source.clone());
+            }
+        }
+        for key in self.jobs.keys() {
+            let is_gone = self
+                .jobs
+                .get(key)
+                .is_some_and(|it| it.state.found_by.contains(source) && !listed.contains(&it.job.name));
+            let Some(state) = is_gone.then(|| self.jobs.edit(key)).flatten().map(|it| &mut it.state) else { continue };
+            // Another replica may still have it.
+            state.found_by.remove(source);
+            state.source = state.found_by.first().cloned();
+            if state.found_by.is_empty() {
+                self.undefine(key);
+            }
+        }
+    }
+
+    /// Replaces whatever the job had registered.
+    pub(super) fn define(&mut self, name: &Name, settings: Registration) -> Option<JobKey> {
+        let (key, now) = (self.find_or_add(name)?, self.now());
+        self.jobs.edit(key)?.state.registered = Some((now, settings));
+        self.refit(key);
+        Some(key)
+    }
+
+    /// Removes the job, unless the config file names it.
+    pub(super) fn undefine(&mut self, key: JobKey) {
+        let Some(watched) = self.jobs.edit(key) else { return };
+        watched.state.registered = None;
+        if watched.state.configured { self.refit(key) } else { self.remove_job(key) }
+    }
+
+    /// The job's fire times up to `through` that have no run yet fell between two polls, and are not owed.
+    pub(super) fn pass_unseen(&mut self, name: &Name, through: Timestamp) {
+        const COUNTED: usize = 10_000;
+        let Some(key) = self.jobs.key(name) else { return };
+        let Some(watched) = self.jobs.edit(key) else { return };
+        let (job, state) = (&watched.job, &mut watched.state);
+        for index in 0..state.ledger.lanes.len() {
+            let lane = &state.ledger.lanes[index];
+            let fires = std::iter::successors(lane.due(job, &state.runs.open), |fire| job.fire_after(*fire));
+            let (mut met, mut unseen) = (0, 0);
+            for fire in fires.take(COUNTED).take_while(|fire| *fire <= through) {
+                *if state.ledger.is_met(lane, fire) { &mut met } else { &mut unseen } += 1;
+            }
+            if unseen > 0 {
+                state.ledger.lanes[index].judge_through(job, through);
+                state.history.expect(if job.cron().is_some() { met } else { 0 });
+                state.history.unobserved += u64::from(unseen);
+                state.history.push(Outcome::Unobserved);
+            }
+        }
+        state.pool_checked = state.pool_checked.max(through);
+        self.arm_job(key);
+    }
+}
