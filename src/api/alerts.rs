@@ -2,13 +2,15 @@
 
 use axum::Json;
 use axum::extract::rejection::QueryRejection;
-use axum::extract::{Query, State};
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 
 use super::{ApiError, Limit};
-use crate::model::Alert;
+use crate::model::{Alert, Control, Name, Reason};
 use crate::monitor::Monitor;
-use crate::store::AlertFilter;
+use crate::store::{AlertFilter, Attempt};
+use crate::time::Timestamp;
 use crate::views::AlertView;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -64,9 +66,61 @@ pub async fn list(
         }
         Wanted::Resolved | Wanted::All => monitor.store.alerts(filter).await?,
     };
-    let (next, config) = (limit.page(&mut alerts, |alert| alert.id.to_string()), monitor.config());
-    Ok(Json(Alerts {
-        alerts: alerts.iter().map(|alert| AlertView::new(alert, config.external_url.as_deref())).collect(),
-        next,
-    }))
+    let next = limit.page(&mut alerts, |alert| alert.id.to_string());
+    Ok(Json(Alerts { alerts: views(&monitor, &alerts), next }))
+}
+
+pub fn views(monitor: &Monitor, alerts: &[Alert]) -> Vec<AlertView> {
+    let (live, config, now) = (monitor.live(), monitor.config(), crate::clock::now());
+    let standing = |alert| live.router.standing(alert, &live.engine, &config, now);
+    alerts
+        .iter()
+        .map(|alert| AlertView::new(alert, standing(alert), Default::default(), config.external_url.as_deref()))
+        .collect()
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct AlertDetail {
+    #[serde(flatten)]
+    pub alert: AlertView,
+    /// The latest 100 attempts to tell a receiver of it, the newest first.
+    pub deliveries: Vec<Delivery>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Delivery {
+    pub receiver: Name,
+    pub at: Timestamp,
+    pub reason: Reason,
+    /// Null if it was delivered.
+    pub error: Option<String>,
+}
+
+pub async fn find(monitor: &Monitor, id: &str) -> Result<Alert, ApiError> {
+    let number = id.parse().map_err(|_| ApiError::missing("alert", id))?;
+    let open = monitor.live().engine.open_alerts().find(|alert| alert.id == number).cloned();
+    match open {
+        Some(alert) => Ok(alert),
+        None => monitor.store.alert(number).await?.ok_or_else(|| ApiError::missing("alert", id)),
+    }
+}
+
+pub async fn one(State(monitor): State<Monitor>, Path(id): Path<String>) -> Result<Json<AlertDetail>, ApiError> {
+    let alert = find(&monitor, &id).await?;
+    let attempts = monitor.store.attempts(alert.id).await?.into_iter();
+    let deliveries =
+        attempts.map(|Attempt { receiver, at, reason, error, .. }| Delivery { receiver, at, reason, error }).collect();
+    Ok(Json(AlertDetail { alert: views(&monitor, &[alert]).remove(0), deliveries }))
+}
+
+pub async fn acknowledge(
+    State(monitor): State<Monitor>,
+    Path(id): Path<String>,
+) -> Result<Json<AlertDetail>, ApiError> {
+    let alert = find(&monitor, &id).await?;
+    if alert.resolved.is_some() {
+        return Err(ApiError::new(StatusCode::CONFLICT, format!("alert {id} has already resolved")));
+    }
+    monitor.control(Control::Acknowledge(alert.id)).await?;
+    one(State(monitor), Path(id)).await
 }

@@ -23,8 +23,11 @@ impl ApiError {
         Self::new(StatusCode::BAD_REQUEST, message)
     }
 
-    pub fn no_job(name: &str) -> Self {
-        Self::new(StatusCode::NOT_FOUND, format!("there is no job `{}`", crate::model::text::clip(name, 800)))
+    pub fn missing(what: &str, name: impl ToString) -> Self {
+        Self::new(
+            StatusCode::NOT_FOUND,
+            format!("there is no {what} `{}`", crate::model::text::clip(&name.to_string(), 800)),
+        )
     }
 }
 

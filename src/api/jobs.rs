@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{ApiError, Limit};
 use crate::clock;
 use crate::engine::Watched;
+use crate::model::{Control, Name};
 use crate::monitor::Monitor;
 use crate::time::Timestamp;
 use crate::views::{JobView, RunView};
@@ -43,7 +44,7 @@ pub async fn list(
 
 pub async fn one(State(monitor): State<Monitor>, Path(name): Path<String>) -> Result<Json<JobView>, ApiError> {
     let live = monitor.live();
-    let watched = live.engine.job(&name).ok_or_else(|| ApiError::no_job(&name))?;
+    let watched = live.engine.job(&name).ok_or_else(|| ApiError::missing("job", &name))?;
     Ok(Json(JobView::new(&live.engine, watched, clock::now())))
 }
 
@@ -76,7 +77,21 @@ pub async fn runs(
         since: Timestamp::MIN,
         limit: limit.get() + 1,
     };
-    let mut runs = monitor.runs(filter).await?.ok_or_else(|| ApiError::no_job(&name))?;
+    let mut runs = monitor.runs(filter).await?.ok_or_else(|| ApiError::missing("job", &name))?;
     let next = limit.page(&mut runs, |run| run.id.to_string());
     Ok(Json(Runs { runs: runs.into_iter().map(Into::into).collect(), next }))
+}
+
+async fn command(monitor: Monitor, name: String, control: fn(Name) -> Control) -> Result<Json<JobView>, ApiError> {
+    monitor.live().engine.job(&name).ok_or_else(|| ApiError::missing("job", &name))?;
+    monitor.control(control(name.as_str().into())).await?;
+    one(State(monitor), Path(name)).await
+}
+
+pub async fn pause(State(monitor): State<Monitor>, Path(name): Path<String>) -> Result<Json<JobView>, ApiError> {
+    command(monitor, name, Control::Pause).await
+}
+
+pub async fn resume(State(monitor): State<Monitor>, Path(name): Path<String>) -> Result<Json<JobView>, ApiError> {
+    command(monitor, name, Control::Resume).await
 }

@@ -1,20 +1,23 @@
 //! The HTTP API. Every route is in one table with the access it needs, so that none can be added without.
 
 pub mod access;
-mod alerts;
+pub mod alerts;
 mod error;
 mod ingest;
-mod jobs;
+pub mod jobs;
 mod ping;
 mod service;
+pub mod silences;
 
 use access::Access;
+use axum::extract::{FromRequest, Request};
 use axum::handler::Handler;
-use axum::http::Method;
+use axum::http::{Method, StatusCode};
 use axum::routing::{MethodFilter, MethodRouter, on};
 pub use error::ApiError;
 pub use ping::ping;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use crate::config::Scope;
 use crate::monitor::Monitor;
@@ -41,6 +44,7 @@ impl Route {
 
 pub fn routes() -> Vec<Route> {
     const READ: Access = Access::Api(Scope::Read);
+    const ADMIN: Access = Access::Api(Scope::Admin);
     vec![
         Route::new(Method::POST, "/api/v1/events", Access::Ingest, ingest::events),
         Route::new(Method::GET, "/ping/{*path}", Access::Ingest, ping),
@@ -50,6 +54,13 @@ pub fn routes() -> Vec<Route> {
         Route::new(Method::GET, "/api/v1/jobs/{name}", READ, jobs::one),
         Route::new(Method::GET, "/api/v1/jobs/{name}/runs", READ, jobs::runs),
         Route::new(Method::GET, "/api/v1/alerts", READ, alerts::list),
+        Route::new(Method::GET, "/api/v1/alerts/{id}", READ, alerts::one),
+        Route::new(Method::POST, "/api/v1/alerts/{id}/ack", ADMIN, alerts::acknowledge),
+        Route::new(Method::POST, "/api/v1/jobs/{name}/pause", ADMIN, jobs::pause),
+        Route::new(Method::POST, "/api/v1/jobs/{name}/resume", ADMIN, jobs::resume),
+        Route::new(Method::GET, "/api/v1/silences", READ, silences::list),
+        Route::new(Method::POST, "/api/v1/silences", ADMIN, silences::add),
+        Route::new(Method::DELETE, "/api/v1/silences/{id}", ADMIN, silences::end),
         Route::new(Method::GET, "/metrics", READ, service::metrics),
         Route::new(Method::GET, "/healthz", Access::Open, service::healthz),
         Route::new(Method::GET, "/readyz", Access::Open, service::readyz),
@@ -71,5 +82,20 @@ impl Limit {
         let more = items.len() > self.get();
         items.truncate(self.get());
         items.last().filter(|_| more).map(cursor)
+    }
+}
+
+/// A small JSON body, whatever its `Content-Type`. A refusal names the field.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Monitor> for Body<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, _: &Monitor) -> Result<Self, ApiError> {
+        let bytes = axum::body::to_bytes(request.into_body(), 64 << 10).await;
+        let bytes = bytes
+            .map_err(|_| ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than the limit of 64 KiB"))?;
+        let read = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&bytes));
+        read.map(Self).map_err(|cause| ApiError::bad(cause.to_string()))
     }
 }

@@ -3,11 +3,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use strum::VariantArray;
+
 use super::next::wall_time;
 use super::usage;
+use crate::config::receivers::Receiver;
 use crate::config::{Config, lint};
 use crate::engine::{Engine, Watched};
-use crate::model::Job;
+use crate::model::{Job, Kind, Severity};
+use crate::routing;
 use crate::schedule::Schedule;
 use crate::time::Timestamp;
 use crate::views::ScheduleView;
@@ -29,6 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let jobs = plan.jobs.keys().map(|name| plan.job(name, None).map_err(|bad| usage(format!("job {name}: {bad}"))));
     let jobs: Vec<Job> = jobs.collect::<Result<_, _>>()?;
     let mut out = io::BufWriter::new(io::stdout().lock());
+    let mut unheard = Vec::new();
     for job in &jobs {
         let dialect = job.cron().map(|cron| format!("{}, ", cron.dialect())).unwrap_or_default();
         let words = job.schedule.as_ref().map_or("no schedule, so it is never missed".into(), Schedule::describe);
@@ -43,9 +48,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         if !fires.is_empty() {
             writeln!(out, "  next: {}", fires.join(", "))?;
         }
+        match hearers(&config, job) {
+            hearers if hearers.is_empty() => unheard
+                .push(format!("{}: nobody would hear of it: check its `notify` and the receivers' `match`", job.name)),
+            hearers => writeln!(out, "  tells: {}", hearers.join(", "))?,
+        }
     }
     suggestions(&config, now).iter().try_for_each(|suggestion| writeln!(out, "suggestion: {suggestion}"))?;
-    let warnings = lint::warnings(&config, &jobs, now);
+    if config.receivers.is_empty() {
+        unheard = vec!["there are no `receivers`, so nobody would hear of any alert".into()];
+    }
+    let warnings = [lint::warnings(&config, &jobs, now), unheard].concat();
     warnings.iter().try_for_each(|warning| writeln!(out, "warning: {warning}"))?;
     let file = args.config.map_or("the default config".into(), |path| path.display().to_string());
     let counts = [
@@ -61,6 +74,24 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     )?;
     out.flush()?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn hearers(config: &Config, job: &Job) -> Vec<String> {
+    let describe = |receiver: &Receiver| {
+        let hears =
+            |sort| routing::wants(config, receiver, job.rules.notify.as_deref(), Some(routing::job_target(job)), sort);
+        let [warnings, critical] = [Severity::Warning, Severity::Critical]
+            .map(|severity| Kind::VARIANTS.iter().filter(|kind| hears((**kind, severity))).count());
+        let part = match (warnings, critical) {
+            (0, 0) => return None,
+            (0, all) if all == Kind::VARIANTS.len() => " (critical only)",
+            (some, others) if some.min(others) < Kind::VARIANTS.len() => " (some alerts)",
+            _ => "",
+        };
+        let escalation = receiver.escalate.as_ref().map(|it| format!(", then {} after {}", it.to, it.after));
+        Some(format!("{}{part}{}", receiver.name, escalation.unwrap_or_default()))
+    };
+    config.receivers.iter().filter_map(describe).collect()
 }
 
 /// Schedules for the jobs that have none, from the runs in the database if it can be read. The config is valid either way.

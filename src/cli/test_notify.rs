@@ -28,21 +28,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let due = now - grace - Span::from_millis(now.millis() % Span::MINUTE.millis());
     let finding =
         Finding::Missed { first: due, latest: due, count: 1, grace, overtaken: true, cause: MissCause::Unknown };
-    let alert = Alert {
-        id: 0,
-        subject: Subject { job: Some("tickwatch-test".into()), ..Subject::default() },
-        severity: finding.severity(),
-        finding,
-        opened: now,
-        resolved: None,
-        context: Context {
-            due: Some(due),
-            runbook: Some("This is a test, sent by `tickwatch test-notify`. Nothing is wrong.".into()),
-            ..Context::in_zone(config.plan.zone.clone())
-        },
-    };
+    let runbook = receiver.language.pick(
+        "This is a test, sent by `tickwatch test-notify`. Nothing is wrong.",
+        "这是 `tickwatch test-notify` 发送的测试消息，一切正常。",
+    );
+    let context =
+        Context { due: Some(due), runbook: Some(runbook.into()), ..Context::in_zone(config.plan.zone.clone()) };
+    let alert =
+        Alert::new(0, Subject { job: Some("tickwatch-test".into()), ..Subject::default() }, finding, now, context);
     let notices = [Notice { created: now, reason: Reason::Opened, alert }];
-    let sent = super::runtime()?.block_on(Sender::new(receiver).send(&notices, config.external_url.as_deref()));
+    let sent = super::runtime()?.block_on(Sender::new(receiver.clone()).send(&notices, config.external_url.as_deref()));
     sent.with_context(|| format!("cannot deliver to {}", receiver.name))?;
     println!("Delivered a test alert to {}.", receiver.name);
     Ok(ExitCode::SUCCESS)

@@ -19,6 +19,7 @@ pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
         listed_hosts: Default::default(),
         uuids: BTreeMap::new(),
         sources: file.logs.iter().map(|log| &log.name).chain(file.sources.iter().map(|it| &it.name)).cloned().collect(),
+        receivers: file.receivers.iter().map(|receiver| receiver.name.clone()).collect(),
         clock_skew: file.clock_skew.unwrap_or(Span::from_secs(10)),
     };
     if file.jobs.len() > limits::JOBS {

@@ -1,6 +1,7 @@
 //! The config file, read strictly into checked settings.
 
 mod access;
+pub mod channels;
 mod include;
 mod jobs;
 pub mod lint;
@@ -40,6 +41,8 @@ struct File {
     database: Option<Secret>,
     /// The address at which people reach tickwatch, for links in alerts.
     external_url: Option<String>,
+    /// Fetched every 30 seconds while tickwatch is healthy.
+    heartbeat_url: Option<Secret>,
     tokens: Vec<Token>,
     /// How long runs and resolved alerts are kept.
     retention: Option<Span>,
@@ -63,6 +66,7 @@ pub struct Config {
     pub database: Secret,
     /// Without a final slash.
     pub external_url: Option<String>,
+    pub heartbeat_url: Option<Secret>,
     pub tokens: Vec<Token>,
     pub retention: Span,
     pub plan: Arc<Plan>,
@@ -160,16 +164,20 @@ fn check(mut file: File, folder: &Path, globs: Vec<String>) -> Result<Config, Ve
     if let Some((index, _)) = file.logs.iter().enumerate().filter(|(_, log)| log.is_stdin()).nth(1) {
         problems.push(KeyPath::of("logs").index(index).key("path").problem("only one log can be standard input"));
     }
+    let names: Vec<&str> = file.receivers.iter().map(|receiver| receiver.name.as_str()).collect();
     for (index, receiver) in file.receivers.iter().enumerate() {
         problems.extend(
             receiver
-                .check()
+                .check(&names)
                 .err()
                 .map(|(key, message)| KeyPath::of("receivers").index(index).key(&key).problem(message)),
         );
     }
-    if let Some(Err(message)) = file.external_url.as_deref().map(|url| Secret::from(url).http_url()) {
-        problems.push(KeyPath::of("external_url").problem(message));
+    for (key, url) in [
+        ("external_url", file.external_url.as_deref().map(Secret::from)),
+        ("heartbeat_url", file.heartbeat_url.clone()),
+    ] {
+        problems.extend(url.and_then(|url| url.http_url().err()).map(|message| KeyPath::of(key).problem(message)));
     }
     for (key, span) in [("retention", file.retention), ("clock_skew", file.clock_skew)] {
         problems.extend((span == Some(Span::ZERO)).then(|| KeyPath::of(key).problem("must be longer than zero")));
@@ -185,6 +193,7 @@ fn check(mut file: File, folder: &Path, globs: Vec<String>) -> Result<Config, Ve
         listen: file.listen.unwrap_or_else(|| "127.0.0.1:9630".into()),
         database: file.database.unwrap_or_else(|| "sqlite://tickwatch.db".into()),
         external_url: file.external_url.map(|url| url.trim().trim_end_matches('/').to_owned()),
+        heartbeat_url: file.heartbeat_url,
         tokens: file.tokens,
         retention: file.retention.unwrap_or(Span::from_days(30)),
         plan: Arc::new(plan),

@@ -73,7 +73,7 @@ impl Alerts {
 
     /// Opens an alert, or brings the open one up to date.
     pub fn raise(&mut self, subject: Subject, finding: Finding, context: Context) {
-        let (kind, severity) = (finding.kind(), finding.severity());
+        let kind = finding.kind();
         if self.get(kind, subject.name(), subject.host.as_ref()).is_some() {
             return self.update(kind, subject.name(), subject.host.as_ref(), |alert| {
                 (alert.finding, alert.context) = (finding, context);
@@ -83,7 +83,7 @@ impl Alerts {
             return;
         }
         self.last_id += 1;
-        let alert = Alert { id: self.last_id, subject, finding, severity, opened: self.now, resolved: None, context };
+        let alert = Alert::new(self.last_id, subject, finding, self.now, context);
         self.open_of_kind[kind as usize] += 1;
         self.open.entry(alert.subject.name().into()).or_default().push(alert.clone());
         self.record(Change::Opened, alert);
@@ -103,11 +103,16 @@ impl Alerts {
 
     pub fn resolve(&mut self, kind: Kind, name: &str, host: Option<&Name>) {
         if self.open_of_kind[kind as usize] > 0 {
-            self.resolve_where(name, |alert| is(alert, kind, host));
+            self.end_where(name, false, |alert| is(alert, kind, host));
         }
     }
 
-    pub fn resolve_where(&mut self, name: &str, mut ended: impl FnMut(&Alert) -> bool) {
+    /// Ends alerts that no longer apply, with no claim that their problem is over.
+    pub fn dismiss_where(&mut self, name: &str, ended: impl FnMut(&Alert) -> bool) {
+        self.end_where(name, true, ended);
+    }
+
+    fn end_where(&mut self, name: &str, dismissed: bool, mut ended: impl FnMut(&Alert) -> bool) {
         let Some(alerts) = self.open.get_mut(name) else { return };
         let resolved: Vec<Alert> = alerts.extract_if(.., |alert| ended(alert)).collect();
         if alerts.is_empty() {
@@ -115,7 +120,7 @@ impl Alerts {
         }
         for alert in resolved {
             self.open_of_kind[alert.kind() as usize] -= 1;
-            self.record(Change::Resolved, Alert { resolved: Some(self.now), ..alert });
+            self.record(Change::Resolved, Alert { resolved: Some(self.now), dismissed, ..alert });
         }
     }
 

@@ -117,6 +117,6 @@ impl Engine {
             self.timers.disarm(host.armed, Timer::Host(name.clone().into()));
         }
         self.alerts
-            .resolve_where(name, |alert| alert.subject.job.is_none() && alert.subject.host.as_ref() == Some(name));
+            .dismiss_where(name, |alert| alert.subject.job.is_none() && alert.subject.host.as_ref() == Some(name));
     }
 }

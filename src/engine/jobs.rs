@@ -70,7 +70,8 @@ impl Jobs {
         keys
     }
 
-    pub fn insert(&mut self, job: Job, state: State) -> JobKey {
+    pub fn insert(&mut self, mut job: Job, state: State) -> JobKey {
+        job.paused = state.paused;
         let key = self.key(&job.name).or_else(|| self.free.pop()).unwrap_or_else(|| {
             self.slots.push(None);
             JobKey(self.slots.len() as u32 - 1)
@@ -120,6 +121,7 @@ impl Engine {
             self.find_or_add(name);
         }
         self.fit_sources();
+        self.fit_receivers();
     }
 
     /// Sets a restored job's timer going, if its ledger is for the schedule that it has now.
@@ -192,7 +194,7 @@ impl Engine {
 
         // Nothing would ever resolve these.
         let unscheduled = job.schedule.is_none() || job.cron().is_some_and(|cron| cron.is_disabled());
-        self.alerts.resolve_where(&name, |alert| {
+        self.alerts.dismiss_where(&name, |alert| {
             let (kind, host) = (alert.kind(), &alert.subject.host);
             alert.subject.job.is_some()
                 && ((unscheduled && matches!(kind, Kind::Missed | Kind::WrongSchedule | Kind::ShardMissing))
@@ -201,6 +203,7 @@ impl Engine {
                     || (kind == Kind::UpstreamFailed && job.rules.depends_on.is_none()))
         });
         watched.job = job;
+        watched.job.paused = watched.state.paused;
         if changed {
             self.jobs.edit(key);
         }
@@ -211,7 +214,7 @@ impl Engine {
         let Some(watched) = self.jobs.remove(key) else { return };
         self.timers.disarm(watched.armed, Timer::Job(key));
         let name = &watched.job.name;
-        self.alerts.resolve_where(name, |alert| alert.subject.job.is_some());
+        self.alerts.dismiss_where(name, |alert| alert.subject.job.is_some());
         self.pools.join(key, watched.job.rules.pool.as_ref(), None);
         self.pools.forget_job(name);
         self.job_left_host(name, watched.last_host());

@@ -5,6 +5,7 @@
 
 mod alerts;
 mod blind;
+mod control;
 mod detect;
 mod discovery;
 mod history;
@@ -33,7 +34,7 @@ pub use snapshot::{Record, UnreadableRecord};
 use timers::Timer;
 pub use watched::Watched;
 
-use crate::model::{Action, Alert, Day, Input, Name, Plan, Run};
+use crate::model::{Action, Alert, Day, Input, Kind, Name, Plan, Run};
 use crate::time::Timestamp;
 
 pub struct Engine {
@@ -96,6 +97,8 @@ impl Engine {
     pub fn apply(&mut self, input: Input) {
         self.advance(input.received);
         match input.action {
+            Action::Control(control) => self.control(control),
+            Action::ReceiverHealth { receiver, error } => self.receiver_health(receiver, error),
             Action::Events { origin, events } => self.take_in(&origin, events),
             Action::Position { source, position } => drop(self.meta.positions.insert(source, position)),
             Action::SourceHealth { source, error } => self.source_health(&source, error),
@@ -165,6 +168,11 @@ impl Engine {
     /// In no particular order.
     pub fn open_alerts(&self) -> impl Iterator<Item = &Alert> {
         self.alerts.iter()
+    }
+
+    /// The open alert of this kind on the subject with this name.
+    pub fn alert(&self, kind: Kind, name: &str, host: Option<&Name>) -> Option<&Alert> {
+        self.alerts.get(kind, name, host)
     }
 
     pub fn alerts_of_job<'a>(&'a self, job: &'a str) -> impl Iterator<Item = &'a Alert> {

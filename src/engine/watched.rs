@@ -54,6 +54,7 @@ pub(super) struct State {
     pub unobserved_until: Option<Timestamp>,
     /// The polled schedulers that have it.
     pub found_by: BTreeSet<Name>,
+    pub paused: bool,
 }
 
 impl Watched {
@@ -101,7 +102,7 @@ impl Watched {
             None => self.job.fire_after(now),
         };
         std::iter::successors(first, |fire| self.job.fire_after(*fire))
-            .take(400)
+            .take(if self.job.paused { 0 } else { 400 })
             .find(|fire| !self.job.is_excused(*fire))
     }
 
@@ -136,7 +137,9 @@ impl Watched {
 
     pub(super) fn raise(&self, alerts: &mut Alerts, host: Option<&Name>, finding: Finding, context: Context) {
         let subject = Subject { job: Some(self.job.name.clone()), host: host.cloned(), ..Subject::default() };
-        alerts.raise(subject, finding, context);
+        if !self.job.paused {
+            alerts.raise(subject, finding, context);
+        }
     }
 
     /// Raises a finding about one run.

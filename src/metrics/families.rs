@@ -43,10 +43,10 @@ macro_rules! families {
 }
 
 families! {
-    "alert_firing", GAUGE, &["kind", "severity", "job_name", "host", "pool", "source"], "1 for each open alert.",
+    "alert_firing", GAUGE, &["kind", "severity", "job_name", "host", "pool", "source", "receiver"], "1 for each open alert.",
     |all, series| for (subject, kind, severity) in &all.alerts {
-        let about = [&subject.job, &subject.host, &subject.pool, &subject.source].map(text);
-        series.add(&[kind.into(), severity.into(), about[0], about[1], about[2], about[3]], 1.0);
+        let about = [&subject.job, &subject.host, &subject.pool, &subject.source, &subject.receiver].map(text);
+        series.add(&[kind.into(), severity.into(), about[0], about[1], about[2], about[3], about[4]], 1.0);
     };
 
     "job_info", GAUGE, &["job_name", "schedule", "timezone", "owner", "pool"], "1 for each job. One without a schedule has no schedule label.",

@@ -44,6 +44,8 @@ pub enum Kind {
     HostSilent,
     SourceDown,
     MonitorGap,
+    DeliveryFailing,
+    StoreDown,
 }
 
 #[derive(
@@ -75,6 +77,7 @@ pub struct Subject {
     pub host: Option<Name>,
     pub pool: Option<Name>,
     pub source: Option<Name>,
+    pub receiver: Option<Name>,
 }
 
 impl Subject {
@@ -88,7 +91,10 @@ impl Subject {
 
     /// The most specific name.
     pub fn name(&self) -> &str {
-        [&self.job, &self.pool, &self.source, &self.host].into_iter().find_map(Option::as_deref).unwrap_or("tickwatch")
+        [&self.job, &self.pool, &self.source, &self.receiver, &self.host]
+            .into_iter()
+            .find_map(Option::as_deref)
+            .unwrap_or("tickwatch")
     }
 }
 
@@ -119,9 +125,15 @@ pub struct Alert {
     pub opened: Timestamp,
     pub resolved: Option<Timestamp>,
     pub context: Context,
+    /// It ended because it no longer applies, not because the problem did.
+    pub dismissed: bool,
 }
 
 impl Alert {
+    pub fn new(id: u64, subject: Subject, finding: Finding, opened: Timestamp, context: Context) -> Self {
+        Self { id, subject, severity: finding.severity(), finding, opened, resolved: None, context, dismissed: false }
+    }
+
     pub fn kind(&self) -> Kind {
         self.finding.kind()
     }

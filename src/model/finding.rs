@@ -112,6 +112,12 @@ pub enum Finding {
         jobs: Vec<Name>,
         count: u32,
     },
+    DeliveryFailing {
+        error: String,
+    },
+    StoreDown {
+        error: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -180,6 +186,8 @@ impl Finding {
             Self::HostSilent { .. } => Kind::HostSilent,
             Self::SourceDown { .. } => Kind::SourceDown,
             Self::MonitorGap { .. } => Kind::MonitorGap,
+            Self::DeliveryFailing { .. } => Kind::DeliveryFailing,
+            Self::StoreDown { .. } => Kind::StoreDown,
         }
     }
 
@@ -190,6 +198,8 @@ impl Finding {
             | Self::Stuck { across_gap: false, overtaken: false, .. }
             | Self::ShardMissing { .. }
             | Self::HostSilent { .. }
+            | Self::DeliveryFailing { .. }
+            | Self::StoreDown { .. }
             | Self::SourceDown { .. } => Severity::Critical,
             _ => Severity::Warning,
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Name, Registration};
+use super::{Control, Event, Name, Registration};
 use crate::time::{Span, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,12 @@ pub struct Input {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Action {
+    Control(Control),
+    /// A receiver keeps failing, or with no error, has stopped.
+    ReceiverHealth {
+        receiver: Name,
+        error: Option<String>,
+    },
     Events {
         origin: Origin,
         events: Vec<Event>,

@@ -18,6 +18,7 @@ pub struct Job {
     /// Every other setting. Jobs that differ only in name and schedule share one copy.
     pub rules: Arc<JobSettings>,
     maintenance: Box<[Window]>,
+    pub paused: bool,
 }
 
 /// A setting that cannot be used, and why.
@@ -52,12 +53,12 @@ impl Job {
         let maintenance = windows.collect::<Result<_, _>>().or_else(|problem| bad("maintenance", problem))?;
         (settings.name, settings.cron, settings.dialect, settings.timezone) = (None, None, None, None);
         (settings.every, settings.fixed_delay) = (None, None);
-        Ok(Self { name, schedule, zone, rules: Arc::new(settings), maintenance })
+        Ok(Self { name, schedule, zone, rules: Arc::new(settings), maintenance, paused: false })
     }
 
     /// A job of which only the name is known.
     pub fn bare(name: Name, zone: Zone) -> Self {
-        Self { name, schedule: None, zone, rules: Arc::default(), maintenance: Box::default() }
+        Self { name, schedule: None, zone, rules: Arc::default(), maintenance: Box::default(), paused: false }
     }
 
     pub fn cron(&self) -> Option<&Cron> {
@@ -93,9 +94,10 @@ impl Job {
         gaps.get(gaps.len() / 2).copied()
     }
 
-    /// Whether `except` or `maintenance` covers this time.
+    /// Whether a pause, `except` or `maintenance` covers this time.
     pub fn is_excused(&self, time: Timestamp) -> bool {
-        self.rules.except.iter().flatten().any(|dates| dates.contains(self.zone.local(time).date()))
+        self.paused
+            || self.rules.except.iter().flatten().any(|dates| dates.contains(self.zone.local(time).date()))
             || self.maintenance.iter().any(|window| window.contains(time))
     }
 
@@ -164,6 +166,7 @@ pub struct Plan {
     pub uuids: BTreeMap<String, Name>,
     /// The names of the logs and polled sources.
     pub sources: Vec<Name>,
+    pub receivers: Vec<Name>,
     pub clock_skew: Span,
     /// `defaults.timezone`, or else this machine's.
     pub zone: Zone,

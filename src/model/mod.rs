@@ -2,6 +2,7 @@
 
 mod alert;
 mod calendar;
+mod control;
 pub mod diagnosis;
 mod event;
 mod finding;
@@ -16,6 +17,7 @@ pub mod text;
 
 pub use alert::{Alert, Context, Kind, Severity, Subject};
 pub use calendar::{DateRange, Maintenance};
+pub use control::{Control, Matcher, Silence, Target};
 pub use event::{Event, JobEvent, Phase, PoolSample, Registration};
 pub use finding::{Finding, Flaw, Holder, MissCause, SkewProof, UpstreamState};
 pub use input::{Action, Input, Origin};

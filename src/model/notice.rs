@@ -5,12 +5,20 @@ use serde::{Deserialize, Serialize};
 use super::Alert;
 use crate::time::Timestamp;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Reason {
     Opened,
     Resolved,
+    /// It is still open, and nobody has acknowledged it.
+    Reminder,
+    /// A warning has become critical.
+    Worsened,
+    /// Another receiver has left it unacknowledged.
+    Escalated,
+    /// It keeps reopening, and nothing more is said until it is steady.
+    Flapping,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -90,8 +90,8 @@ impl Driver {
         let row = if turn.journal.is_empty() { None } else { Some(self.monitor.store.append(turn.journal).await?) };
         self.leader.work(|work| {
             work.apply(row, turn.inputs);
-            if let Some(config) = turn.config {
-                work.configure(&config);
+            if turn.config.is_some() {
+                work.configure();
             }
             turn.sources_read.iter().for_each(|(source, until)| work.engine().source_read(source, *until));
             drained_at.inspect(|now| work.engine().advance(*now));

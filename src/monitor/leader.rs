@@ -12,7 +12,7 @@ use super::{Live, Monitor};
 use crate::clock;
 use crate::config::Config;
 use crate::engine::{Change, Engine};
-use crate::model::{Input, text};
+use crate::model::{Action, Input, text};
 use crate::routing::Router;
 use crate::store::{self, Checkpoint, RunRows};
 use crate::time::{Span, Timestamp};
@@ -42,6 +42,7 @@ pub struct Leader {
 pub struct Work<'a> {
     live: &'a mut Live,
     pending: &'a mut Checkpoint,
+    config: &'a Config,
 }
 
 impl Work<'_> {
@@ -51,20 +52,31 @@ impl Work<'_> {
 
     pub fn apply(&mut self, row: Option<i64>, inputs: Vec<Input>) {
         self.pending.consumed.extend(row);
-        inputs.into_iter().for_each(|input| self.live.engine.apply(input));
+        for input in inputs {
+            if let Action::Control(control) = &input.action {
+                // What opened before the command is routed without it.
+                self.live.engine.advance(input.received);
+                self.collect();
+                self.live.router.control(control, self.live.engine.now());
+                self.pending.is_urgent = true;
+            }
+            self.live.engine.apply(input);
+        }
     }
 
-    pub fn configure(&mut self, config: &Config) {
+    pub fn configure(&mut self) {
+        let config = self.config;
+        self.live.router.reconsider();
         self.live.engine.configure(config.plan.clone());
         config.plan.sources.iter().for_each(|source| self.live.engine.await_source(source));
     }
 
-    fn collect(&mut self, config: &Config) {
+    fn collect(&mut self) {
         let Live { engine, router, runs, .. } = &mut *self.live;
         let effects = engine.take_effects();
         effects.runs.iter().for_each(|(job, run)| runs.push(job, run));
         self.pending.days.extend(effects.days);
-        self.pending.notices.extend(router.route(&effects.alerts, engine, config));
+        self.pending.notices.extend(router.route(&effects.alerts, engine, self.config));
         for change in effects.alerts {
             if change.change != Change::Updated {
                 let alert = &change.alert;
@@ -81,7 +93,8 @@ impl Leader {
         let (config, store) = (monitor.config(), monitor.store.clone());
         let (records, revision) = store.records(0).await?;
         let unreadable = |error: crate::engine::UnreadableRecord| store::Error::Refused(error.to_string());
-        let router = Router::restore(&records).map_err(unreadable)?;
+        let mut router = Router::default();
+        records.iter().try_for_each(|record| router.absorb(record)).map_err(unreadable)?;
         let mut engine = Engine::restore(config.plan.clone(), records, clock::now()).map_err(unreadable)?;
         config.plan.sources.iter().for_each(|source| engine.await_source(source));
         *monitor.live.write() = Live { engine, router, committing: Arc::default(), runs: RunRows::default() };
@@ -105,7 +118,7 @@ impl Leader {
             let last_alive = work.engine().now();
             work.engine().was_down(if revision == 0 { Timestamp::MAX } else { last_alive }, clock::now());
             // What the config file changed meanwhile applies from now, not from then.
-            work.configure(&config);
+            work.configure();
         });
         leader.checkpoint().await?;
         leader.monitor.term.send_replace(Some(CancellationToken::new()));
@@ -131,12 +144,12 @@ impl Leader {
     fn work_on(&mut self, task: impl FnOnce(&mut Work)) {
         let config = self.monitor.config();
         let mut live = self.monitor.live.write();
-        let mut work = Work { live: &mut live, pending: &mut self.pending };
+        let mut work = Work { live: &mut live, pending: &mut self.pending, config: &config };
         task(&mut work);
-        work.collect(&config);
+        work.collect();
         self.monitor.job_count.store(live.engine.job_count(), std::sync::atomic::Ordering::Relaxed);
-        self.next_deadline = live.engine.next_deadline();
-        self.is_dirty = live.engine.dirty_jobs() > 0 || !self.pending.consumed.is_empty();
+        self.next_deadline = live.engine.next_deadline().into_iter().chain(live.router.next_deadline()).min();
+        self.is_dirty = live.engine.dirty_jobs() > 0 || live.router.is_dirty() || !self.pending.consumed.is_empty();
         self.is_full = live.runs.bytes() >= PENDING_RUN_BYTES;
     }
 
@@ -146,7 +159,7 @@ impl Leader {
 
     /// A checkpoint holds up acknowledgements, so the more one costs, the rarer they are. News of an alert goes at once.
     fn checkpoint_due(&self) -> Instant {
-        let pause = if self.is_full {
+        let pause = if self.is_full || self.pending.is_urgent {
             Duration::ZERO
         } else if !self.pending.notices.is_empty() || !self.pending.alerts.is_empty() {
             self.last_cost.min(Duration::from_millis(100))

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::engine::Engine;
-use crate::model::{Action, Input, Name, Run};
+use crate::model::{Action, Control, Input, Name, Run};
 use crate::routing::Router;
 use crate::store::{self, Journal, RunFilter, RunRows, Store};
 use crate::time::Timestamp;
@@ -97,6 +97,10 @@ impl Monitor {
         let message = Message::Submit { journal: Journal::of(&inputs), inputs, stored };
         self.messages.try_send(message).map_err(|_| Unavailable)?;
         confirmation.await.map_err(|_| Unavailable)
+    }
+
+    pub async fn control(&self, control: Control) -> Result<(), Unavailable> {
+        self.submit([Action::Control(control)]).await
     }
 
     /// All that the source held at `until` has been submitted.

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::diagnosis::clock_face;
-use crate::model::{Alert, Kind, Notice, Reason, Severity, text};
+use super::phrases::{headline_for, kind_name};
+use crate::config::receivers::Receiver;
+use crate::model::diagnosis::{Language, clock_face};
+use crate::model::{Alert, Kind, Name, Notice, Reason, Severity, text};
 use crate::time::Timestamp;
 use crate::views::job_link;
 
@@ -15,10 +17,14 @@ pub enum Tone {
 }
 
 pub struct Letter {
+    pub tone: Tone,
     /// One line, with no control characters.
     pub title: String,
     /// The most urgent first.
     pub entries: Vec<Entry>,
+    pub language: Language,
+    /// Where all the alerts can be seen.
+    link: Option<String>,
 }
 
 /// One alert.
@@ -26,6 +32,7 @@ pub struct Entry {
     pub tone: Tone,
     pub badge: &'static str,
     pub kind: Kind,
+    pub name: Name,
     pub headline: String,
     pub facts: String,
     pub advice: Option<String>,
@@ -34,49 +41,130 @@ pub struct Entry {
     pub link: Option<String>,
 }
 
+pub fn title(receiver: &Receiver, text: &str) -> String {
+    text::printable(format!("{} {text}", receiver.prefix.as_deref().unwrap_or_default()).trim_start())
+}
+
 impl Letter {
-    /// Several notices of one alert become one entry, as of the last.
-    pub fn new(notices: &[Notice], external_url: Option<&str>) -> Self {
-        let mut by_alert: BTreeMap<u64, (bool, &Notice)> = BTreeMap::new();
+    /// Several notices of one kind and subject become one entry, as of the last.
+    pub fn new(notices: &[Notice], receiver: &Receiver, external_url: Option<&str>) -> Self {
+        let (language, mut latest) = (receiver.language, BTreeMap::new());
         for notice in notices {
-            by_alert.entry(notice.alert.id).or_insert((notice.reason == Reason::Opened, notice)).1 = notice;
+            // Each gap has its own list of jobs.
+            let key = (
+                notice.alert.kind(),
+                &notice.alert.subject,
+                (notice.alert.kind() == Kind::MonitorGap).then_some(notice.alert.id),
+            );
+            let is_news = !matches!(notice.reason, Reason::Resolved | Reason::Reminder | Reason::Worsened);
+            latest.entry(key).or_insert((is_news, notice)).1 = notice;
         }
-        let mut entries: Vec<Entry> =
-            by_alert.into_values().map(|(is_news, notice)| Entry::new(&notice.alert, is_news, external_url)).collect();
-        entries.sort_by_key(|entry| entry.tone);
-        let tone = entries.first().map_or(Tone::Resolved, |entry| entry.tone);
-        let title = match entries.as_slice() {
-            [only] => format!("[{}] {}", only.badge, only.headline),
-            all => format!("[{}] {} alerts: {}", badge(tone), all.len(), tally(all)),
+        let entry = |(is_news, notice): (bool, &Notice)| {
+            Entry::new(&notice.alert, notice.reason, is_news, language, external_url)
         };
-        Self { title: text::printable(&title), entries }
+        let mut entries: Vec<Entry> = latest.into_values().map(entry).collect();
+        // A cause comes before what it may have caused.
+        entries.sort_by_key(|entry| {
+            (entry.tone, !matches!(entry.kind, Kind::HostSilent | Kind::SourceDown | Kind::Stuck))
+        });
+        let tone = entries.first().map_or(Tone::Resolved, |entry| entry.tone);
+        let words = match entries.as_slice() {
+            [only] => format!("[{}] {}", only.badge, only.headline),
+            all => format!(
+                "[{}] {} {}{}",
+                badge(tone, language),
+                all.len(),
+                language.pick("alerts: ", "条告警："),
+                tally(all, language)
+            ),
+        };
+        Self {
+            tone,
+            title: title(receiver, &words),
+            entries,
+            language,
+            link: external_url.map(|base| format!("{base}/")),
+        }
+    }
+
+    pub fn link(&self) -> Option<&str> {
+        if let [only] = &self.entries[..] { only.link.as_deref() } else { self.link.as_deref() }
+    }
+
+    /// The entries as text of at most `room`, where `size` is what a character takes once it is escaped.
+    pub fn body(&self, room: usize, size: fn(char) -> usize) -> String {
+        const IN_FULL: usize = 3;
+        const IN_BRIEF: usize = 8;
+        const NAMED: usize = 60;
+        let measure = |text: &str| text.chars().map(size).sum::<usize>();
+        if let [only] = &self.entries[..] {
+            let (whole, mut left) = (only.text(), room.saturating_sub(size('…')));
+            let kept: String = whole
+                .chars()
+                .take_while(|c| left.checked_sub(size(*c)).inspect(|rest| left = *rest).is_some())
+                .collect();
+            return if kept.len() < whole.len() { kept + "…" } else { kept };
+        }
+        let full =
+            self.entries.iter().take(IN_FULL + 1).map(|it| format!("[{}] {}\n{}", it.badge, it.headline, it.text()));
+        let full = full.collect::<Vec<_>>().join("\n\n");
+        if self.entries.len() <= IN_FULL && measure(&full) <= room {
+            return full;
+        }
+        let link = self.link.as_ref().map(|link| format!("\n{link}")).unwrap_or_default();
+        let (mut body, mut left, mut shown) = (String::new(), room.saturating_sub(measure(&link) + 40), 0);
+        let mut last_heading = None;
+        for entry in self.entries.iter().take(IN_BRIEF + NAMED) {
+            let line = format!("[{}] {}\n", entry.badge, text::printable(&entry.facts));
+            let heading = Some((entry.tone, entry.kind));
+            let part = match shown < IN_BRIEF && last_heading.is_none() && measure(&line) <= left * 2 / 3 {
+                true => line,
+                false if std::mem::replace(&mut last_heading, heading) == heading => format!(", {}", entry.name),
+                false => format!("\n[{}] {}: {}", entry.badge, kind_name(entry.kind, self.language), entry.name),
+            };
+            let Some(rest) = left.checked_sub(measure(&part)) else { break };
+            (body, left, shown) = (body + &part, rest, shown + 1);
+        }
+        let more = Some(self.entries.len() - shown).filter(|more| *more > 0).map(|more| self.more(more));
+        format!("{}{}{link}", body.trim_end(), more.map(|more| format!("\n{more}")).unwrap_or_default())
+    }
+
+    /// The title and the body together.
+    pub fn text(&self, room: usize, size: fn(char) -> usize) -> String {
+        let title = text::clip(&self.title, room / 8);
+        format!("{title}\n{}", self.body(room - title.chars().map(size).sum::<usize>() - size('\n'), size))
+    }
+
+    pub fn more(&self, count: usize) -> String {
+        self.language.pick(format!("… and {count} more"), format!("…… 另有 {count} 条"))
     }
 }
 
-fn badge(tone: Tone) -> &'static str {
+fn badge(tone: Tone, language: Language) -> &'static str {
     match tone {
-        Tone::Critical => "CRITICAL",
-        Tone::Warning => "WARNING",
-        Tone::Resolved => "RESOLVED",
+        Tone::Critical => language.pick("CRITICAL", "严重"),
+        Tone::Warning => language.pick("WARNING", "警告"),
+        Tone::Resolved => language.pick("RESOLVED", "已恢复"),
     }
 }
 
 /// `10 missed, 2 failing, 3 resolved`.
-fn tally(entries: &[Entry]) -> String {
-    let mut counts: BTreeMap<(bool, String), usize> = BTreeMap::new();
+fn tally(entries: &[Entry], language: Language) -> String {
+    let mut counts: BTreeMap<(bool, &str), usize> = BTreeMap::new();
     for entry in entries {
         let resolved = entry.tone == Tone::Resolved;
-        *counts
-            .entry((resolved, if resolved { "resolved".into() } else { entry.kind.to_string().replace('_', " ") }))
-            .or_default() += 1;
+        let what = if resolved { language.pick("resolved", "已恢复") } else { kind_name(entry.kind, language) };
+        *counts.entry((resolved, what)).or_default() += 1;
     }
-    counts.iter().map(|((_, what), count)| format!("{count} {what}")).collect::<Vec<_>>().join(", ")
+    let parts =
+        counts.iter().map(|((_, what), count)| language.pick(format!("{count} {what}"), format!("{what} {count}")));
+    parts.collect::<Vec<_>>().join(language.pick(", ", "，"))
 }
 
 impl Entry {
     /// `is_news` says that the reader has not heard of this alert before.
-    fn new(alert: &Alert, is_news: bool, external_url: Option<&str>) -> Self {
-        let (context, diagnosis) = (&alert.context, alert.diagnosis());
+    pub fn new(alert: &Alert, reason: Reason, is_news: bool, language: Language, external_url: Option<&str>) -> Self {
+        let (context, diagnosis) = (&alert.context, alert.diagnosis_in(language));
         // A gap is over by the time it is known, and is no recovery.
         let lasted =
             alert.resolved.filter(|_| alert.kind() != Kind::MonitorGap).map(|resolved| resolved - alert.opened);
@@ -90,67 +178,52 @@ impl Entry {
             format!("{} {} {}", local.date(), clock_face(local), context.zone)
         };
         let is_about_job = alert.subject.job.is_some() && alert.kind() != Kind::ClockSkew;
-        let last_success =
-            (is_about_job && lasted.is_none()).then(|| context.last_success.map_or("never".into(), time));
+        let never = || language.pick("never", "从未成功").to_owned();
+        let last_success = (is_about_job && lasted.is_none()).then(|| context.last_success.map_or_else(never, time));
+        let is_old = lasted.is_none() && matches!(reason, Reason::Reminder | Reason::Escalated | Reason::Worsened);
         let fields = [
-            ("Due", context.due.map(time)),
-            ("Last success", last_success),
-            ("Lasted", lasted.filter(|lasted| lasted.secs() > 0).map(|lasted| lasted.to_string())),
-            ("Runs lost", lasted.and(alert.finding.runs_lost()).map(|count| count.to_string())),
-            ("Owner", context.owner.as_ref().map(ToString::to_string)),
-            ("Runbook", context.runbook.as_ref().filter(|_| lasted.is_none()).map(ToString::to_string)),
+            ("Due", "应运行于", context.due.map(time)),
+            ("Open since", "告警始于", is_old.then(|| time(alert.opened))),
+            ("Last success", "上次成功", last_success),
+            ("Lasted", "持续时间", lasted.map(|lasted| language.span(lasted))),
+            ("Runs lost", "损失运行次数", lasted.and(alert.finding.runs_lost()).map(|count| count.to_string())),
+            ("Owner", "负责人", context.owner.as_ref().map(ToString::to_string)),
+            ("Runbook", "处理手册", context.runbook.as_ref().filter(|_| lasted.is_none()).map(ToString::to_string)),
         ];
         let explained = lasted.is_none() || is_news;
+        // A one-line error is already in the facts of a failure.
+        let adds = |error: &String| {
+            explained && (alert.kind() != Kind::Failing || text::gist(error) != error.trim_end_matches('.'))
+        };
         Self {
             tone,
-            badge: badge(tone),
+            badge: badge(tone, language),
             kind: alert.kind(),
-            headline: headline(alert, lasted.is_some(), is_news),
-            facts: if explained { diagnosis.facts } else { format!("It was: {}", diagnosis.facts) },
+            name: alert.subject.name().into(),
+            headline: headline_for(alert, reason, lasted.is_some(), is_news, language),
+            facts: if explained {
+                diagnosis.facts
+            } else {
+                format!("{}{}", language.pick("It was: ", "此前："), diagnosis.facts)
+            },
             advice: explained.then_some(diagnosis.advice),
-            fields: fields.into_iter().filter_map(|(label, value)| Some((label, value?))).collect(),
-            // A one-line error is already in the facts of a failure.
-            error: context
-                .error
-                .clone()
-                .filter(|error| explained && (alert.kind() != Kind::Failing || text::gist(error) != *error)),
+            fields: fields.into_iter().filter_map(|(en, zh, value)| Some((language.pick(en, zh), value?))).collect(),
+            error: context.error.clone().filter(adds),
             link: external_url.map(|base| job_link(base, alert)),
         }
     }
 
+    /// The output comes last, where it is the first thing to be cut.
     pub fn text(&self) -> String {
-        let advice = self.advice.iter().cloned();
         let fields = self.fields.iter().map(|(label, value)| format!("{label}: {value}"));
-        let error = self.error.iter().map(|error| format!("> {}", error.replace('\n', "\n> ")));
-        let lines = [self.facts.clone()].into_iter().chain(advice).chain(error).chain(fields).chain(self.link.clone());
+        let error =
+            self.error.iter().flat_map(|error| error.lines()).map(|line| format!("| {}", text::printable(line)));
+        let lines = [text::printable(&self.facts)]
+            .into_iter()
+            .chain(self.advice.clone())
+            .chain(fields)
+            .chain(self.link.clone())
+            .chain(error);
         lines.collect::<Vec<_>>().join("\n")
-    }
-}
-
-fn headline(alert: &Alert, is_over: bool, is_news: bool) -> String {
-    let (trouble, recovery) = match alert.kind() {
-        Kind::Missed => ("missed a run", "is running again"),
-        Kind::Slow => ("is slow", "is no longer slow"),
-        Kind::Failing => ("is failing", "has succeeded again"),
-        Kind::ClockSkew => ("has a wrong clock", "has the right time again"),
-        Kind::PoolSaturated => ("has no free thread", "has a free thread again"),
-        Kind::Stuck => ("is stuck", "is no longer stuck"),
-        Kind::Overlap => ("overlapped itself", "no longer overlaps"),
-        Kind::Duplicate => ("ran on several hosts", "runs on one host again"),
-        Kind::ShardMissing => ("is missing shards", "has all its shards again"),
-        Kind::ShardSkew => ("has a lagging shard", "has even shards again"),
-        Kind::WrongSchedule => ("runs at the wrong time", "is on time again"),
-        Kind::Slowing => ("is getting slower", "is no longer getting slower"),
-        Kind::BadResult => ("succeeded with a bad result", "has a good result again"),
-        Kind::UpstreamFailed => ("ran without its upstream", "ran after its upstream again"),
-        Kind::HostSilent => ("has gone silent", "is no longer silent"),
-        Kind::SourceDown => ("cannot be read", "can be read again"),
-        Kind::MonitorGap => ("was not watching", "is watching again"),
-    };
-    let name = alert.subject.name();
-    match (is_over, is_news) {
-        (false, _) => format!("{name} {trouble}"),
-        (true, false) => format!("{name} {recovery}"),
-        (true, true) => format!("{name}: {}, now over", alert.kind().to_string().replace('_', " ")),
     }
 }

@@ -2,6 +2,10 @@
 
 mod channels;
 pub mod courier;
+pub mod digest;
+pub mod heartbeat;
 mod letter;
+mod phrases;
 
 pub use channels::{Failure, Sender};
+pub use phrases::headline;

@@ -12,7 +12,9 @@ use crate::config::receivers::Receiver;
 use crate::config::sources::Source;
 use crate::model::{Name, Status};
 use crate::monitor::Monitor;
-use crate::notify::courier;
+use crate::notify::{courier, digest, heartbeat};
+use crate::schedule::Cron;
+use crate::secret::Secret;
 use crate::time::Span;
 
 /// How long a stopping worker may take to finish what it is sending.
@@ -24,6 +26,8 @@ enum Task {
     Courier(Box<Receiver>),
     Log(Box<Log>),
     Poll(Box<Source>),
+    Digest(Box<Receiver>, Cron),
+    Heartbeat(Secret),
     Retention(Span),
 }
 
@@ -37,7 +41,9 @@ fn tasks(config: &Config) -> Vec<Task> {
     let couriers = config.receivers.iter().map(|receiver| Task::Courier(receiver.clone().into()));
     let logs = config.logs.iter().map(|log| Task::Log(log.clone().into()));
     let polls = config.sources.iter().map(|source| Task::Poll(source.clone().into()));
-    couriers.chain(logs).chain(polls).chain([Task::Retention(config.retention)]).collect()
+    let digest = |it: &Receiver| Some(Task::Digest(it.clone().into(), it.digest_times(&config.plan.zone).ok()??));
+    let extras = config.receivers.iter().filter_map(digest).chain(config.heartbeat_url.clone().map(Task::Heartbeat));
+    couriers.chain(extras).chain(logs).chain(polls).chain([Task::Retention(config.retention)]).collect()
 }
 
 pub async fn supervise(monitor: Monitor, stop: CancellationToken) {
@@ -85,6 +91,8 @@ async fn run(task: Task, monitor: Monitor, stop: CancellationToken) {
         Task::Courier(receiver) => courier::run(monitor, *receiver, stop).await,
         Task::Log(log) => log_reader::run(monitor, *log, stop).await,
         Task::Poll(source) => poller::run(monitor, *source, stop).await,
+        Task::Digest(receiver, times) => digest::run(monitor, *receiver, times, stop).await,
+        Task::Heartbeat(url) => heartbeat::run(monitor, url, stop).await,
         Task::Retention(retention) => expire(monitor, retention, stop).await,
     }
 }
@@ -99,6 +107,11 @@ async fn expire(monitor: Monitor, retention: Span, stop: CancellationToken) {
         let successes = successes.iter().map(|(job, total)| (job.as_str(), *total));
         if let Err(error) = monitor.store.expire(crate::clock::now(), retention, successes, &stop).await {
             tracing::warn!("cannot delete old runs: {error}");
+        }
+        for (receiver, count) in monitor.store.queue_lengths().await.unwrap_or_default() {
+            if monitor.config().receiver(&receiver).is_none() && monitor.store.drop_queue(&receiver).await.is_ok() {
+                tracing::warn!("dropped {count} notices for {receiver}, which is no longer a receiver");
+            }
         }
     }
 }

@@ -66,6 +66,8 @@ pub struct Checkpoint {
     pub notices: Vec<(Name, Notice)>,
     /// The inbox rows that all this comes from.
     pub consumed: Vec<i64>,
+    /// Someone waits to see it, perhaps at another replica.
+    pub is_urgent: bool,
 }
 
 const STATE: Bulk = Bulk {
@@ -90,7 +92,7 @@ const OUTBOX: Bulk = Bulk { before: "INSERT INTO outbox (receiver, data) VALUES"
 
 impl Store {
     pub async fn commit(&self, checkpoint: Checkpoint, runs: &RunRows) -> Result<()> {
-        let Checkpoint { revision, records, days, alerts, notices, consumed } = checkpoint;
+        let Checkpoint { revision, records, days, alerts, notices, consumed, .. } = checkpoint;
         let (kept, gone): (Vec<Record>, Vec<Record>) = records.into_iter().partition(|record| record.data.is_some());
         let mut writer = self.writer().await?;
         let mut transaction = writer.begin().await?;

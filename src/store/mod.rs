@@ -49,7 +49,7 @@ impl Store {
 }
 
 /// How a job is named in the tables that grow: short, and the same if it is removed and added again.
-fn job_key(name: &str) -> i64 {
+pub fn job_key(name: &str) -> i64 {
     xxhash_rust::xxh3::xxh3_64(name.as_bytes()).cast_signed()
 }
 

@@ -5,7 +5,7 @@ use sqlx::Connection;
 
 use super::bulk::Bulk;
 use super::{Result, Store, decode_all, encode};
-use crate::model::{Name, Notice};
+use crate::model::{Name, Notice, Reason};
 use crate::time::Timestamp;
 
 pub struct Queued {
@@ -19,8 +19,7 @@ pub struct Attempt {
     pub alert: u64,
     pub receiver: Name,
     pub at: Timestamp,
-    /// Whether the message was of the alert's resolving.
-    pub resolved: bool,
+    pub reason: Reason,
     pub error: Option<String>,
 }
 
@@ -52,6 +51,28 @@ impl Store {
             .await?;
         Bulk::with_ids("DELETE FROM outbox WHERE id IN (", &mut transaction, done).await?;
         Ok(transaction.commit().await?)
+    }
+
+    /// Empties the queue of a receiver that is no longer configured.
+    pub async fn drop_queue(&self, receiver: &str) -> Result<()> {
+        sqlx::query("DELETE FROM outbox WHERE receiver = $1")
+            .bind(receiver)
+            .execute(&mut *self.writer().await?)
+            .await?;
+        Ok(())
+    }
+
+    /// When something that is not in the outbox, such as a digest, was last sent.
+    pub async fn mark(&self, name: &str) -> Result<Option<Timestamp>> {
+        let select = sqlx::query_scalar("SELECT made FROM marks WHERE name = $1").bind(name);
+        Ok(select.fetch_optional(&self.0.readers).await?.map(Timestamp::from_millis))
+    }
+
+    pub async fn set_mark(&self, name: &str, time: Timestamp) -> Result<()> {
+        let upsert =
+            "INSERT INTO marks (name, made) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET made = excluded.made";
+        sqlx::query(upsert).bind(name).bind(time.millis()).execute(&mut *self.writer().await?).await?;
+        Ok(())
     }
 
     /// The latest attempts for an alert, newest first.

@@ -65,6 +65,13 @@ impl Store {
         )
     }
 
+    /// By [`job_key`].
+    pub async fn day_of_all(&self, number: i64) -> Result<Vec<(i64, Day)>> {
+        let select = sqlx::query_as("SELECT job, data FROM days WHERE day = $1").bind(number);
+        let rows: Vec<(i64, Vec<u8>)> = select.fetch_all(&self.0.readers).await?;
+        rows.into_iter().map(|(job, data)| Ok((job, rmp_serde::from_slice(&data)?))).collect()
+    }
+
     /// Newest first.
     pub async fn alerts(&self, filter: AlertFilter<'_>) -> Result<Vec<Alert>> {
         let query = match filter.job {

@@ -25,6 +25,7 @@ const MIGRATIONS: &[&str] = &["
 
     CREATE TABLE outbox (id {ID}, receiver TEXT NOT NULL, data BYTEA NOT NULL);
     CREATE INDEX outbox_by_receiver ON outbox (receiver, id);
+    CREATE TABLE marks (name TEXT PRIMARY KEY, made BIGINT NOT NULL);
     CREATE TABLE attempts (alert BIGINT NOT NULL, made BIGINT NOT NULL, data BYTEA NOT NULL);
     CREATE INDEX attempts_by_alert ON attempts (alert);
     CREATE INDEX attempts_by_time ON attempts (made);

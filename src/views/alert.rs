@@ -2,7 +2,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::diagnosis::Language;
 use crate::model::{Alert, Finding, Kind, Name, Notice, Reason, Severity};
+use crate::routing::Standing;
 use crate::time::Timestamp;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,6 +18,9 @@ pub struct AlertView {
     pub host: Option<Name>,
     pub pool: Option<Name>,
     pub source: Option<Name>,
+    /// The receiver that a `delivery_failing` is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub receiver: Option<Name>,
     pub cause: Option<String>,
     /// What happened, the evidence, and the usual fix.
     pub summary: String,
@@ -33,6 +38,13 @@ pub struct AlertView {
     pub owner: Option<Name>,
     pub runbook: Option<String>,
     pub labels: BTreeMap<Name, Name>,
+    /// It ended because its job was paused, changed or removed, or its pace accepted.
+    pub dismissed: bool,
+    pub acknowledged_at: Option<Timestamp>,
+    pub silenced_until: Option<Timestamp>,
+    /// The id of the open alert that explains it, and is told in its place.
+    pub muted_by: Option<u64>,
+    pub flapping: bool,
     /// The jobs that a `monitor_gap` or `host_silent` is about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub jobs: Vec<Name>,
@@ -45,7 +57,7 @@ pub struct AlertView {
 }
 
 impl AlertView {
-    pub fn new(alert: &Alert, external_url: Option<&str>) -> Self {
+    pub fn new(alert: &Alert, standing: Standing, language: Language, external_url: Option<&str>) -> Self {
         let (subject, context) = (alert.subject.clone(), alert.context.clone());
         Self {
             id: alert.id,
@@ -56,8 +68,14 @@ impl AlertView {
             host: subject.host,
             pool: subject.pool,
             source: subject.source,
+            receiver: subject.receiver,
             cause: alert.finding.cause().map(Into::into),
-            summary: alert.summary(),
+            summary: alert.summary(language),
+            dismissed: alert.dismissed,
+            acknowledged_at: standing.acknowledged,
+            silenced_until: standing.silenced_until,
+            muted_by: standing.muted_by,
+            flapping: standing.flapping,
             started_at: alert.opened,
             resolved_at: alert.resolved,
             due_at: context.due,
@@ -77,7 +95,8 @@ impl AlertView {
         }
     }
 
-    pub fn of_notice(notice: &Notice, external_url: Option<&str>) -> Self {
-        Self { reason: Some(notice.reason), ..Self::new(&notice.alert, external_url) }
+    pub fn of_notice(notice: &Notice, language: Language, external_url: Option<&str>) -> Self {
+        let standing = Standing { flapping: notice.reason == Reason::Flapping, ..Standing::default() };
+        Self { reason: Some(notice.reason), ..Self::new(&notice.alert, standing, language, external_url) }
     }
 }

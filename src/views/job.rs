@@ -18,6 +18,7 @@ pub enum JobState {
     Ok,
     /// It has never reported.
     Waiting,
+    Paused,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,6 +74,7 @@ impl JobState {
         match engine.alerts_of_job(&watched.job.name).map(|alert| alert.severity).max() {
             Some(Severity::Critical) => Self::Critical,
             Some(Severity::Warning) => Self::Warning,
+            None if watched.job.paused => Self::Paused,
             None if !watched.open_runs().is_empty() => Self::Running,
             None if watched.history().has_reported() => Self::Ok,
             None => Self::Waiting,

@@ -3,11 +3,13 @@
 mod alert;
 mod job;
 mod run;
+mod silence;
 
 pub use alert::AlertView;
 pub use job::{JobState, JobView, ScheduleView};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use run::RunView;
+pub use silence::SilenceView;
 
 use crate::model::Alert;
 

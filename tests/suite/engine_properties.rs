@@ -127,7 +127,10 @@ fn raised(seed: u64, plant: impl Fn(&mut Vec<Planned>, Timestamp)) -> (BTreeSet<
     let mut runs = healthy_runs(&mut dice, from, until);
     plant(&mut runs, from + Span::DAY * 8);
     let sim = play(FLEET, from + Span::from_secs(5), until, report(&mut dice, &runs));
-    (sim.opened().iter().map(|alert| alert.kind()).collect(), sim.opened().iter().map(|it| it.summary()).collect())
+    (
+        sim.opened().iter().map(|alert| alert.kind()).collect(),
+        sim.opened().iter().map(|it| it.diagnosis().facts).collect(),
+    )
 }
 
 /// The index of the job's first run after `day`.

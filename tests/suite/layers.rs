@@ -6,8 +6,8 @@ use crate::support::repo_file;
 
 /// A module may use only those before it.
 const ORDER: [&str; 18] = [
-    "time", "clock", "secret", "outbound", "schedule", "model", "engine", "config", "sources", "views", "store",
-    "routing", "monitor", "notify", "metrics", "api", "server", "cli",
+    "time", "clock", "secret", "outbound", "schedule", "model", "engine", "config", "sources", "routing", "views",
+    "store", "monitor", "notify", "metrics", "api", "server", "cli",
 ];
 const PURE: [&str; 5] = ["time", "schedule", "model", "engine", "routing"];
 

@@ -135,7 +135,10 @@ impl<W: Write> Replay<W> {
         for AlertChange { at, alert, .. } in
             effects.alerts.into_iter().filter(|change| change.change != Change::Updated)
         {
-            serde_json::to_writer(&mut self.out, &Line { at, alert: AlertView::new(&alert, None) })?;
+            serde_json::to_writer(
+                &mut self.out,
+                &Line { at, alert: AlertView::new(&alert, Default::default(), Default::default(), None) },
+            )?;
             writeln!(self.out)?;
         }
         Ok(())

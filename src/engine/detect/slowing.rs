@@ -19,6 +19,14 @@ const LEAST_DAYS: usize = 3;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Trend(VecDeque<(i32, u32)>);
 
+impl Trend {
+    /// Makes the present pace the one to compare with.
+    pub fn accept(&mut self) {
+        let kept = window(self.0.iter().rev()).len();
+        self.0.drain(..self.0.len() - kept);
+    }
+}
+
 /// The durations of the seven days from the first one given.
 fn window<'a>(days: impl Iterator<Item = &'a (i32, u32)>) -> Vec<Span> {
     let mut days = days.peekable();

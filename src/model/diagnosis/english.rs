@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 
-use super::{Diagnosis, LISTED, clock_face, offset_name};
+use super::{Diagnosis, LISTED, clock_face, first_weekday_is_sunday, is_zone_sized, local_time, offset_name};
 use crate::model::{Alert, Finding, Flaw, Holder, MissCause, Name, SkewProof, UpstreamState};
-use crate::schedule::{Dialect, Zone};
+use crate::schedule::Zone;
 use crate::time::{Span, Timestamp};
 
 pub fn diagnose(alert: &Alert) -> Diagnosis {
@@ -60,10 +60,7 @@ pub fn diagnose(alert: &Alert) -> Diagnosis {
                     format!("The clock of {whose} went back: a run ended {offset} before it began.")
                 }
             };
-            let half_hour = Span::from_mins(30).millis();
-            let like_a_zone =
-                offset.abs() > Span::from_mins(29) && (offset.abs().millis() + 5_000) % half_hour < 10_000;
-            let advice = if like_a_zone {
+            let advice = if is_zone_sized(*offset) {
                 "That is the size of a zone difference: check that it does not write local time as UTC."
             } else {
                 "Its jobs will fire at the wrong times: check NTP there, and on tickwatch's own host."
@@ -142,8 +139,7 @@ pub fn diagnose(alert: &Alert) -> Diagnosis {
         }
         Finding::WrongDialect { due, started, declared, actual } => {
             let day = |time: &Timestamp| zone.local(*time).format("%A");
-            let first_day =
-                |dialect| if matches!(dialect, Dialect::Quartz | Dialect::XxlJob) { "Sunday" } else { "Monday" };
+            let first_day = |dialect| if first_weekday_is_sunday(dialect) { "Sunday" } else { "Monday" };
             (
                 format!("{name} was due on {} at {} and started on {}.", day(due), words.zoned(*due), day(started)),
                 format!(
@@ -195,6 +191,15 @@ pub fn diagnose(alert: &Alert) -> Diagnosis {
             ),
             "Those fire times are unobserved, not missed. Each job is judged again at its next one.".into(),
         ),
+        Finding::DeliveryFailing { error } => (
+            format!("Alerts cannot be delivered to receiver {name}: {error}."),
+            "They are kept and tried again for 24 h: check that service and its settings.".into(),
+        ),
+        Finding::StoreDown { error } => (
+            format!("tickwatch cannot write its database: {error}."),
+            "No event is taken and no job is judged until it can: check the disk's free space and the database server."
+                .into(),
+        ),
     };
     Diagnosis { facts, advice }
 }
@@ -230,11 +235,9 @@ impl Words<'_> {
         self.dated(time, &format!(" {}", self.alert.context.zone))
     }
 
-    /// The date is left out on the day the alert opened.
     fn dated(&self, time: Timestamp, zone_name: &str) -> String {
-        let zone = &self.alert.context.zone;
-        let local = zone.local(time);
-        if local.date() == zone.local(self.alert.opened).date() {
+        let (local, is_same_day) = local_time(self.alert, time);
+        if is_same_day {
             format!("{}{zone_name}", clock_face(local))
         } else {
             format!("{}{zone_name} on {}", clock_face(local), local.format("%-d %b"))

@@ -8,7 +8,7 @@ use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use percent_encoding::percent_decode_str;
 
 use super::Failure;
-use crate::config::receivers::Email;
+use crate::config::channels::Email;
 use crate::notify::letter::{Entry, Letter, Tone};
 
 /// Past these, alerts get a line each, and then only a count.
@@ -21,10 +21,10 @@ struct Mail<'a> {
     title: &'a str,
     full: &'a [Entry],
     brief: &'a [Entry],
-    more: usize,
+    more: Option<String>,
 }
 
-fn colour(tone: &Tone) -> &'static str {
+pub fn colour(tone: &Tone) -> &'static str {
     match tone {
         Tone::Critical => "#c62828",
         Tone::Warning => "#a85d00",
@@ -36,19 +36,24 @@ impl Mail<'_> {
     fn text(&self) -> String {
         let full = self.full.iter().map(|entry| format!("[{}] {}\n{}\n\n", entry.badge, entry.headline, entry.text()));
         let brief = self.brief.iter().map(|entry| format!("[{}] {}\n", entry.badge, entry.facts));
-        full.chain(brief).chain((self.more > 0).then(|| format!("… +{}\n", self.more))).collect()
+        full.chain(brief).chain(self.more.clone()).collect()
     }
 }
 
-pub async fn send(settings: &Email, letter: &Letter) -> Result<(), Failure> {
+pub(super) async fn send(settings: &Email, letter: &Letter) -> Result<(), Failure> {
     let (full, rest) = letter.entries.split_at(letter.entries.len().min(IN_FULL));
     let brief = &rest[..rest.len().min(IN_BRIEF)];
-    let mail = Mail { title: &letter.title, full, brief, more: rest.len() - brief.len() };
+    let mail = Mail {
+        title: &letter.title,
+        full,
+        brief,
+        more: (rest.len() > brief.len()).then(|| letter.more(rest.len() - brief.len())),
+    };
     let html = mail.render().map_err(|cause| Failure::Refused(cause.to_string()))?;
     deliver(settings, &letter.title, mail.text(), html).await
 }
 
-async fn deliver(settings: &Email, subject: &str, text: String, html: String) -> Result<(), Failure> {
+pub async fn deliver(settings: &Email, subject: &str, text: String, html: String) -> Result<(), Failure> {
     let mailbox =
         |address: &String| address.parse::<Mailbox>().map_err(|cause| Failure::Denied(format!("{address}: {cause}")));
     let mut message = Message::builder().from(mailbox(&settings.from)?).subject(subject).message_id(None);

@@ -1,14 +1,26 @@
 //! One file for each way of telling someone. A channel builds a request and says what the answer means.
 
-mod email;
+mod alertmanager;
+mod dingtalk;
+mod discord;
+pub(super) mod email;
+mod feishu;
 mod http;
+mod ntfy;
+mod pagerduty;
+mod slack;
+mod teams;
+mod telegram;
 mod webhook;
+mod wecom;
 
 use std::time::Duration;
 
 use super::letter::Letter;
+use crate::config::channels::Channel;
 use crate::config::receivers::Receiver;
 use crate::model::Notice;
+use crate::time::Span;
 
 /// Why a message was not delivered. The text never holds a URL, which is often a secret.
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +31,7 @@ pub enum Failure {
     /// The receiver's settings are wrong. Nothing gets through until someone mends them.
     #[error("{0}")]
     Denied(String),
-    /// This message will never be taken, but the next may.
+    /// This message will never be taken, but another may.
     #[error("{0}")]
     Refused(String),
 }
@@ -28,41 +40,95 @@ impl Failure {
     fn passing(cause: impl Into<String>) -> Self {
         Self::Passing { cause: cause.into(), retry_after: None }
     }
+
+    fn too_fast(seconds: u64) -> Self {
+        Self::Passing {
+            cause: "the service's rate limit was reached".into(),
+            retry_after: Some(Duration::from_secs(seconds)),
+        }
+    }
+
+    pub(super) async fn within(timeout: Span, sending: impl Future<Output = Result<(), Self>>) -> Result<(), Self> {
+        let outcome = tokio::time::timeout(timeout.to_std(), sending).await;
+        outcome.unwrap_or_else(|_| Err(Self::passing(format!("no answer within {timeout}"))))
+    }
 }
 
 pub struct Sender {
-    receiver: Receiver,
+    pub receiver: Receiver,
     client: http::Client,
 }
 
+/// What a channel is given to send.
+struct Message<'a> {
+    notices: &'a [Notice],
+    receiver: &'a Receiver,
+    external_url: Option<&'a str>,
+    client: &'a http::Client,
+}
+
+impl Message<'_> {
+    fn letter(&self) -> Letter {
+        Letter::new(self.notices, self.receiver, self.external_url)
+    }
+}
+
 impl Sender {
-    pub fn new(receiver: &Receiver) -> Self {
-        Self { receiver: receiver.clone(), client: http::Client::default() }
+    pub fn new(receiver: Receiver) -> Self {
+        Self { receiver, client: http::Client::default() }
     }
 
-    /// How many notices one message takes.
+    /// How many notices one message takes. Those for people take a whole backlog, and sum it up.
     pub fn batch_limit(&self) -> usize {
-        if self.receiver.webhook.is_some() { 500 } else { 5000 }
+        match self.receiver.channel() {
+            Some(Channel::PagerDuty(_)) => 1,
+            Some(Channel::Webhook(hook)) if hook.body.is_none() => 500,
+            Some(Channel::Alertmanager(_)) => 500,
+            _ => 20_000,
+        }
+    }
+
+    /// The least time between two messages that keeps within the service's rate limit.
+    pub fn pace(&self) -> Duration {
+        Duration::from_millis(match self.receiver.channel() {
+            Some(Channel::DingTalk(_) | Channel::WeCom(_)) => 3200,
+            Some(Channel::Telegram(chat)) if !chat.chat_id.starts_with(|c: char| c.is_ascii_digit()) => 3200,
+            Some(Channel::Telegram(_) | Channel::Slack(_) | Channel::Discord(_)) => 1100,
+            Some(Channel::Ntfy(_)) => 5000,
+            Some(Channel::Feishu(_)) => 650,
+            Some(Channel::Teams(_)) => 300,
+            _ => 0,
+        })
+    }
+
+    /// How often a receiver that forgets must be sent every open alert again.
+    pub fn refresh_interval(&self) -> Option<Span> {
+        matches!(self.receiver.channel(), Some(Channel::Alertmanager(_))).then_some(alertmanager::REFRESH)
     }
 
     /// Whether the receiver can tell a repeat of a message from a new one.
     pub fn is_idempotent(&self) -> bool {
-        self.receiver.webhook.is_some()
+        matches!(self.receiver.channel(), Some(Channel::Webhook(hook)) if hook.body.is_none())
     }
 
     pub async fn send(&self, notices: &[Notice], external_url: Option<&str>) -> Result<(), Failure> {
+        let message = &Message { notices, receiver: &self.receiver, external_url, client: &self.client };
         let sending = async {
-            match (&self.receiver.email, &self.receiver.webhook) {
-                (Some(email), _) => email::send(email, &Letter::new(notices, external_url)).await,
-                (_, Some(hook)) => {
-                    http::classify(self.client.post(webhook::request(hook, notices, external_url)?).await?)
-                }
-                _ => Err(Failure::Denied("the receiver has no channel".into())),
+            match self.receiver.channel().ok_or_else(|| Failure::Denied("the receiver has no channel".into()))? {
+                Channel::Email(settings) => email::send(settings, &message.letter()).await,
+                Channel::Webhook(settings) => webhook::send(settings, message).await,
+                Channel::DingTalk(settings) => dingtalk::send(settings, message).await,
+                Channel::Feishu(settings) => feishu::send(settings, message).await,
+                Channel::WeCom(settings) => wecom::send(settings, message).await,
+                Channel::Slack(settings) => slack::send(settings, message).await,
+                Channel::Discord(settings) => discord::send(settings, message).await,
+                Channel::Teams(settings) => teams::send(settings, message).await,
+                Channel::Telegram(settings) => telegram::send(settings, message).await,
+                Channel::Ntfy(settings) => ntfy::send(settings, message).await,
+                Channel::PagerDuty(settings) => pagerduty::send(settings, message).await,
+                Channel::Alertmanager(settings) => alertmanager::send(settings, message).await,
             }
         };
-        let timeout = self.receiver.timeout;
-        tokio::time::timeout(timeout.to_std(), sending)
-            .await
-            .unwrap_or_else(|_| Err(Failure::passing(format!("no answer within {timeout}"))))
+        Failure::within(self.receiver.timeout, sending).await
     }
 }

@@ -1,49 +1,74 @@
-//! The generic webhook: every alert as JSON, signed as Standard Webhooks.
+//! The generic webhook: every alert as JSON, or the user's own template, signed as Standard Webhooks.
 
 use base64::Engine as _;
-use base64::prelude::BASE64_STANDARD;
-use ring::hmac;
+use minijinja::value::{Serde, Value, ValueKind};
+use minijinja::{Environment, UndefinedBehavior};
+use serde_json::json;
 
-use super::Failure;
-use super::http::Request;
-use crate::config::receivers::Webhook;
+use super::{Failure, Message, http};
+use crate::config::channels::Webhook;
 use crate::model::Notice;
 use crate::views::AlertView;
 
-pub fn request(hook: &Webhook, notices: &[Notice], external_url: Option<&str>) -> Result<Request, Failure> {
-    let alerts: Vec<AlertView> = notices.iter().map(|notice| AlertView::of_notice(notice, external_url)).collect();
-    let body = serde_json::json!({ "alerts": alerts }).to_string();
-    let identity: String =
-        notices.iter().map(|notice| format!("{} {} {:?},", notice.alert.id, notice.created, notice.reason)).collect();
-    let id = format!("msg_{:032x}", xxhash_rust::xxh3::xxh3_128(identity.as_bytes()));
-    let timestamp = crate::clock::now().secs();
+pub(super) async fn send(hook: &Webhook, message: &Message<'_>) -> Result<(), Failure> {
+    let view = |notice| AlertView::of_notice(notice, message.receiver.language, message.external_url);
+    let alerts: Vec<AlertView> = message.notices.iter().map(view).collect();
+    let body = match &hook.body {
+        None => format!(r#"{{"alerts":{}}}"#, serde_json::to_string(&alerts).unwrap_or_default()),
+        Some(template) => {
+            let letter = message.letter();
+            let context = json!({"alerts": alerts, "title": letter.title, "text": letter.text(1500, |_| 1)});
+            render(template.expose(), http::content_type(&hook.headers), &context)
+                .map_err(|cause| Failure::Denied(format!("the `body` template fails: {cause}")))?
+        }
+    };
+    let identity = |notice: &Notice| format!("{} {} {},", notice.alert.id, notice.created, notice.reason);
+    let identity: String = message.notices.iter().map(identity).collect();
+    let (id, timestamp) =
+        (format!("msg_{:032x}", xxhash_rust::xxh3::xxh3_128(identity.as_bytes())), crate::clock::now().secs());
     let signature =
-        hook.secret.as_ref().map(|secret| ("webhook-signature".into(), sign(secret.expose(), &id, timestamp, &body)));
-    let headers = [("webhook-id".into(), id), ("webhook-timestamp".into(), timestamp.to_string())]
-        .into_iter()
-        .chain(signature)
-        .collect();
-    Ok(Request { url: hook.url.http_url().map_err(Failure::Denied)?, headers, body })
+        hook.secret.as_ref().map(|secret| ("webhook-signature", sign(secret.expose(), &id, timestamp, &body)));
+    let own = [("webhook-id", id), ("webhook-timestamp", timestamp.to_string())].into_iter().chain(signature);
+    let headers = own.map(|(name, value)| (name.into(), value.as_str().into())).chain(hook.headers.clone()).collect();
+    match message.client.post(http::url(&hook.url)?, &headers, body).await? {
+        // A gateway answers so while the service behind it is deployed.
+        answer if answer.status == 404 => Err(Failure::passing("the receiver answered 404 Not Found")),
+        answer => answer.by_status(),
+    }
+}
+
+/// Whatever is put in is escaped for the content type, so that a job's text cannot change the body's structure.
+fn render(template: &str, content_type: &str, context: &serde_json::Value) -> Result<String, minijinja::Error> {
+    let escape: fn(&str) -> String = match content_type.to_lowercase() {
+        sort if sort.contains("json") => |text| {
+            json!(text).to_string().strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or_default().into()
+        },
+        sort if sort.contains("urlencoded") => crate::views::segment,
+        sort if sort.contains("xml") || sort.contains("html") => |text| minijinja::HtmlEscape(text).to_string(),
+        _ => str::to_owned,
+    };
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    environment.add_filter("urlencode", |text: &str| Value::from_safe_string(crate::views::segment(text)));
+    environment.set_formatter(move |out, _, value| {
+        let text = if value.kind() == ValueKind::None { String::new() } else { value.to_string() };
+        Ok(out.write_str(&if value.is_safe() { text } else { escape(&text) })?)
+    });
+    environment.render_str(template, Serde(context))
 }
 
 /// The key of a `whsec_` secret is its decoded bytes. Any other secret is the key as it stands.
 fn sign(secret: &str, id: &str, timestamp: i64, body: &str) -> String {
-    let decoded = secret.strip_prefix("whsec_").and_then(|key| BASE64_STANDARD.decode(key).ok());
-    let key = hmac::Key::new(hmac::HMAC_SHA256, decoded.as_deref().unwrap_or(secret.as_bytes()));
-    format!("v1,{}", BASE64_STANDARD.encode(hmac::sign(&key, format!("{id}.{timestamp}.{body}").as_bytes())))
+    let decoded = secret.strip_prefix("whsec_").and_then(|key| base64::prelude::BASE64_STANDARD.decode(key).ok());
+    format!(
+        "v1,{}",
+        http::hmac_base64(decoded.as_deref().unwrap_or(secret.as_bytes()), &format!("{id}.{timestamp}.{body}"))
+    )
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_signature_is_that_of_the_reference_library() {
-        let (secret, body) = (
-            "whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=",
-            r#"{"type":"job.missed","data":{"job":"nightly-report"}}"#,
-        );
-        assert_eq!(
-            super::sign(secret, "msg_0001", 1_700_000_000, body),
-            "v1,Ucx5x47X/vKgrJ/OKZ/7fp7WmOOzshbFfEArrEoknn0="
-        );
-    }
+#[test]
+fn the_signature_fits_the_reference_vector() {
+    let secret = "whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=";
+    let body = r#"{"type":"job.missed","data":{"job":"nightly-report"}}"#;
+    assert_eq!(sign(secret, "msg_0001", 1_700_000_000, body), "v1,Ucx5x47X/vKgrJ/OKZ/7fp7WmOOzshbFfEArrEoknn0=");
 }

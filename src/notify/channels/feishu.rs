@@ -1,0 +1,38 @@
+//! The custom bot of Feishu and Lark.
+
+use serde_json::json;
+
+use super::http::{self, json_size};
+use super::{Failure, Message};
+use crate::config::channels::SignedChat;
+
+pub(super) async fn send(bot: &SignedChat, message: &Message<'_>) -> Result<(), Failure> {
+    // `<at>` mentions even in plain text.
+    let text = message.letter().text(6000, |c| json_size(if c == '<' { '＜' } else { c })).replace('<', "＜");
+    let mut body = json!({"msg_type": "text", "content": {"text": text}});
+    if let Some(secret) = &bot.secret {
+        let seconds = crate::clock::now().secs();
+        (body["timestamp"], body["sign"]) = (seconds.to_string().into(), sign(secret.expose(), seconds).into());
+    }
+    let answer = message.client.post_json(http::url(&bot.url)?, &body).await?;
+    let (code, fix) = match answer.code("code")? {
+        0 => return Ok(()),
+        11232 => return Err(Failure::too_fast(answer.retry_after.map_or(5, |wait| wait.as_secs()))),
+        9499 if answer.body.to_lowercase().contains("too many request") => return Err(Failure::too_fast(5)),
+        9499 => return Err(Failure::Refused("Feishu error 9499: the message is malformed or too long".into())),
+        code @ 19021 => (code, "check `secret` and this machine's clock"),
+        code @ 19022 => (code, "add this machine to the bot's IP list"),
+        code @ 19024 => (code, "set `prefix` to one of the bot's keywords"),
+        code => (code, "check the URL"),
+    };
+    Err(Failure::Denied(format!("Feishu error {code}: {fix}")))
+}
+
+fn sign(secret: &str, seconds: i64) -> String {
+    http::hmac_base64(format!("{seconds}\n{secret}").as_bytes(), "")
+}
+
+#[test]
+fn the_signature_fits_the_reference_vector() {
+    assert_eq!(sign("example-not-a-real-secret", 1_700_000_000), "jrbFlS3QhzGGgChMtBt5xPqeHAo2GZROocTkTEZMISg=");
+}

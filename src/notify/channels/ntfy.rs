@@ -1,0 +1,32 @@
+//! ntfy. Its messages are plain unless markdown is asked for.
+
+use serde_json::json;
+
+use super::http::json_size;
+use super::{Failure, Message};
+use crate::config::channels::{Headers, Ntfy};
+use crate::notify::letter::Tone;
+
+const DAILY_QUOTA: i64 = 42908;
+
+pub(super) async fn send(settings: &Ntfy, message: &Message<'_>) -> Result<(), Failure> {
+    let (url, topic) = settings.server_and_topic().ok_or_else(|| Failure::Denied("there is no topic".into()))?;
+    let letter = message.letter();
+    let (priority, tag) = match letter.tone {
+        Tone::Critical => (5, "rotating_light"),
+        Tone::Warning => (3, "warning"),
+        Tone::Resolved => (2, "white_check_mark"),
+    };
+    let title = crate::model::text::clip(&letter.title, 250);
+    // At 4096 bytes it would become an attachment.
+    let mut body = json!({"topic": topic, "title": title, "message": letter.body(3800, json_size), "priority": priority, "tags": [tag]});
+    if let Some(link) = letter.link() {
+        body["click"] = link.into();
+    }
+    let bearer = settings
+        .token
+        .iter()
+        .map(|token| ("authorization".into(), format!("Bearer {}", token.expose()).as_str().into()));
+    let answer = message.client.post(url, &bearer.collect::<Headers>(), body.to_string()).await?;
+    if answer.json()["code"] == DAILY_QUOTA { Err(Failure::too_fast(3600)) } else { answer.by_status() }
+}

@@ -1,0 +1,41 @@
+//! A Microsoft Teams workflow. A `TextRun` renders no markdown, where a `TextBlock` would.
+
+use serde_json::{Value, json};
+
+use super::http::{self, json_size};
+use super::{Failure, Message};
+use crate::config::channels::Chat;
+use crate::notify::letter::Tone;
+
+pub(super) async fn send(flow: &Chat, message: &Message<'_>) -> Result<(), Failure> {
+    let letter = message.letter();
+    let colour = match letter.tone {
+        Tone::Critical => "Attention",
+        Tone::Warning => "Warning",
+        Tone::Resolved => "Good",
+    };
+    let title = json!({"type": "TextRun", "text": letter.title, "weight": "Bolder", "color": colour});
+    // Each line is a block of its own, which is what its break costs.
+    let text = letter.body(12_000, |c| if c == '\n' { 100 } else { json_size(c) });
+    let runs = [title]
+        .into_iter()
+        .chain(text.lines().filter(|line| !line.is_empty()).map(|line| json!({"type": "TextRun", "text": line})));
+    let blocks: Vec<Value> =
+        runs.map(|run| json!({"type": "RichTextBlock", "spacing": "Small", "inlines": [run]})).collect();
+    let actions: Vec<Value> =
+        letter.link().iter().map(|url| json!({"type": "Action.OpenUrl", "title": "tickwatch", "url": url})).collect();
+    let card = json!({
+        "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
+        "type": "AdaptiveCard",
+        "version": "1.2",
+        "body": blocks,
+        "actions": actions,
+    });
+    let attachment =
+        json!({"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": null, "content": card});
+    message
+        .client
+        .post_json(http::url(&flow.url)?, &json!({"type": "message", "attachments": [attachment]}))
+        .await?
+        .by_status()
+}
