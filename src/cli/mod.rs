@@ -3,6 +3,7 @@
 mod check;
 mod next;
 mod replay;
+mod run;
 mod serve;
 mod test_notify;
 
@@ -25,6 +26,8 @@ struct Cli {
 enum Command {
     /// Run the sidecar
     Serve(serve::Args),
+    /// Run a command and report it
+    Run(run::Args),
     /// Validate a config file, and show each job's schedule and next fire times
     Check(check::Args),
     /// Show the fire times of a cron expression
@@ -55,6 +58,7 @@ fn runtime() -> io::Result<tokio::runtime::Runtime> {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(args) => serve::run(args),
+        Command::Run(args) => run::run(args),
         Command::Check(args) => check::run(args),
         Command::Next(args) => next::run(args),
         Command::Replay(args) => replay::run(args),

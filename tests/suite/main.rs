@@ -15,3 +15,4 @@ mod layers;
 mod reference;
 mod scenarios;
 mod sim;
+mod wrapper;

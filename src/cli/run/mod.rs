@@ -1,0 +1,84 @@
+//! `tickwatch run`: runs a command and reports it. No fault of the reporting may stop the command or change its result.
+
+mod courier;
+mod events;
+mod job;
+mod output;
+mod server;
+mod signals;
+mod spool;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use courier::Courier;
+use events::{Events, ScheduleArgs};
+use job::{Ending, Launcher};
+use server::Server;
+use spool::Spool;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The job's name
+    #[arg(short, long, value_name = "NAME")]
+    job: String,
+    /// The server. Its token is read from TICKWATCH_TOKEN [default: http://127.0.0.1:9630]
+    #[arg(long, env = "TICKWATCH_URL", hide_env_values = true)]
+    url: Option<OsString>,
+    /// The host to report [default: this machine's name]
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
+    /// Report a run that was started by hand, not by the schedule
+    #[arg(long)]
+    manual: bool,
+    /// Where unsent events wait [default: ~/.local/state/tickwatch/spool]
+    #[arg(long, env = "TICKWATCH_SPOOL", value_name = "FOLDER")]
+    spool: Option<OsString>,
+    #[command(flatten)]
+    schedule: ScheduleArgs,
+    /// The command and its arguments, after `--`
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (server, events, launcher) = match prepare(&args) {
+        Ok(prepared) => prepared,
+        Err(problem) => {
+            say(format_args!("{problem}. The job runs unreported"));
+            let cause = job::command(&args.command).exec();
+            return Ok(Ending::unlaunched(&args.command, &cause).pass_on());
+        }
+    };
+    let began = crate::clock::now();
+    let running = launcher.launch(&args.command);
+
+    let spool = Spool::open(args.spool.filter(|folder| !folder.is_empty()).map(PathBuf::from), &server.identity());
+    let mut courier = Courier::start(server.clone(), spool);
+    let mut start = events.start(began);
+    let schedule_problem = args.schedule.register_in(&mut start).err();
+    courier.post(start);
+
+    let mut ending =
+        running.and_then(job::Running::wait).unwrap_or_else(|cause| Ending::unlaunched(&args.command, &cause));
+    ending.output = server.without_token(&ending.output);
+    courier.post(events.end(&ending));
+    schedule_problem.into_iter().chain(courier.finish()).for_each(say);
+    Ok(ending.pass_on())
+}
+
+fn prepare(args: &Args) -> Result<(Server, Events, Launcher), String> {
+    let server = Server::new(args.url.as_deref())?;
+    let events = Events::new(&args.job, args.host.as_deref(), args.manual)?;
+    let launcher = Launcher::new().map_err(|cause| format!("cannot set up the job's pipes: {cause}"))?;
+    Ok((server, events, launcher))
+}
+
+/// Unlike `eprintln!`, it does not panic if standard error is closed.
+fn say(message: impl Display) {
+    let _ = io::stderr().write_all(format!("tickwatch: {message}\n").as_bytes());
+}
