@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod check;
+mod import;
 mod next;
 mod replay;
 mod run;
@@ -34,6 +35,8 @@ enum Command {
     Next(next::Args),
     /// Run the engine over recorded events or logs, sending and storing nothing
     Replay(replay::Args),
+    /// Print `jobs:` for existing crontabs, systemd timers, CronJobs or Healthchecks checks
+    Import(import::Args),
     /// Send a test message to one receiver
     TestNotify(test_notify::Args),
 }
@@ -62,6 +65,7 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Next(args) => next::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Import(args) => import::run(args),
         Command::TestNotify(args) => test_notify::run(args),
     };
     outcome.unwrap_or_else(|error| {

@@ -10,6 +10,7 @@ mod cron_cases;
 mod cron_properties;
 mod end_to_end;
 mod engine_properties;
+mod import;
 mod ingest;
 mod layers;
 mod reference;

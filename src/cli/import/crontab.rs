@@ -1,0 +1,196 @@
+//! User and system crontabs, as Debian's cron and cronie read them.
+
+use std::path::{Path, PathBuf};
+
+use super::USUAL_GRACE;
+use super::harvest::{Harvest, Place};
+use super::inputs::{self, Input, Subfolders, file_name, folder_name};
+use super::names::{self, Wish};
+use super::shell::Script;
+use crate::model::{JobSettings, Name};
+use crate::schedule::{Dialect, Zone};
+use crate::time::Span;
+
+#[derive(clap::Args)]
+pub struct Owner {
+    /// Each line has a user before its command [default: for /etc/crontab and cron.d]
+    #[arg(long)]
+    system: bool,
+    /// Whose crontab it is [default: the file's name, in cron's spool]
+    #[arg(short, long, value_name = "NAME", conflicts_with = "system")]
+    user: Option<String>,
+}
+
+pub fn import(paths: &[PathBuf], owner: &Owner, harvest: &mut Harvest) {
+    let is_live = |name: &str| !name.ends_with('~') && !name.contains(".dpkg-") && !name.contains(".rpm");
+    for path in inputs::files(paths, Subfolders::Ignore, is_live, harvest) {
+        let Some(input) = Input::read(&path, harvest) else { continue };
+        let path = input.path.as_ref().and_then(|path| std::path::absolute(path).ok()).unwrap_or_default();
+        if folder_name(&path) == "cron.d" && file_name(&path).contains('.') {
+            harvest.note(&input.at(1), "Debian's cron ignores a file in cron.d with a dot in its name: rename it");
+        }
+        let mut table = Table::new(&path, owner);
+        for (place, line) in input.lines() {
+            if let Err(reason) = table.read_line(&place, line.trim_start(), harvest) {
+                harvest.skip(&place, reason);
+            }
+        }
+        if input.path.is_some() && !input.text.is_empty() && !input.text.ends_with('\n') {
+            let last = input.at(input.text.lines().count());
+            harvest.note(&last, "Debian's cron ignores a file that does not end in a line break: add one");
+        }
+    }
+}
+
+/// What applies to the next line of one crontab.
+struct Table {
+    is_system: bool,
+    user: Option<String>,
+    zone: Option<Zone>,
+    random_delay: Span,
+}
+
+impl Table {
+    fn new(path: &Path, owner: &Owner) -> Self {
+        let in_system_place = folder_name(path) == "cron.d" || path.ends_with("etc/crontab");
+        let in_spool = folder_name(path) == "crontabs" || path.parent().is_some_and(|it| it.ends_with("spool/cron"));
+        Self {
+            is_system: owner.system || in_system_place && owner.user.is_none(),
+            user: owner.user.clone().or_else(|| in_spool.then(|| file_name(path).to_owned())),
+            zone: None,
+            random_delay: Span::ZERO,
+        }
+    }
+
+    fn read_line(&mut self, place: &Place, line: &str, harvest: &mut Harvest) -> Result<(), String> {
+        if line.is_empty() || line.starts_with('#') {
+            return Ok(());
+        }
+        match line.split_once('=').filter(|(name, _)| !name.trim_end().contains([' ', '\t'])) {
+            Some((name, value)) => {
+                let value = value.trim().trim_matches(['"', '\'']);
+                self.set(name.trim_end(), value).into_iter().for_each(|note| harvest.note(place, note));
+                Ok(())
+            }
+            None => self.read_entry(place, line, harvest),
+        }
+    }
+
+    /// Gives a note if the variable bears on fire times.
+    fn set(&mut self, variable: &str, value: &str) -> Option<String> {
+        match variable {
+            "CRON_TZ" => {
+                self.zone = None;
+                Some(match Some(value).filter(|value| !value.is_empty())?.parse() {
+                    Ok(zone) => {
+                        self.zone = Some(zone);
+                        "cronie obeys CRON_TZ, but Debian's cron ignores it: there, remove `timezone` from the jobs below"
+                            .into()
+                    }
+                    Err(problem) => format!("CRON_TZ is not carried over: {problem}"),
+                })
+            }
+            "RANDOM_DELAY" => {
+                let minutes = value.parse::<u16>();
+                self.random_delay = Span::from_mins(minutes.clone().unwrap_or(0).into());
+                minutes.err().map(|_| "RANDOM_DELAY is not carried over: write a number of minutes".into())
+            }
+            "TZ" => Some("TZ does not move fire times, and is not carried over: give cron's zone as --timezone".into()),
+            _ => None,
+        }
+    }
+
+    fn read_entry(&self, place: &Place, line: &str, harvest: &mut Harvest) -> Result<(), String> {
+        let (is_logged, mut rest) = line.strip_prefix('-').map_or((true, line), |rest| (false, rest));
+        if !rest.starts_with(|c: char| c.is_ascii_digit() || "*@~".contains(c)) {
+            return Err("it is neither an entry nor NAME=value: begin a comment with #".into());
+        }
+        let field_count = if rest.starts_with('@') { 1 } else { 5 };
+        let mut fields: Vec<String> = (0..field_count).map(|_| take_word(&mut rest).to_owned()).collect();
+        let user = if self.is_system { Some(take_word(&mut rest)) } else { self.user.as_deref() };
+        if rest.split_ascii_whitespace().next() == Some("-n") {
+            take_word(&mut rest);
+        }
+        let command = as_logged(rest);
+        if command.trim().is_empty() {
+            let user = if self.is_system { "a user, " } else { "" };
+            return Err(format!("it has no command: write five time fields, {user}then the command"));
+        }
+        if fields == ["@reboot"] {
+            return Err("@reboot has no fire times: wrap it in `tickwatch run` to hear of its failures".into());
+        }
+        if user.is_some_and(|user| user.contains('/')) {
+            return Err("its command has no user before it: add one, or give --user for a user's crontab".into());
+        }
+        if !self.is_system && command.split_ascii_whitespace().next() == Some("root") {
+            harvest.note(place, "the command begins with `root`: if that is its user, give --system");
+        }
+
+        let delay = settle_random_fields(&mut fields)? + self.random_delay;
+        let mut job = JobSettings {
+            cron: Some(fields.join(" ").into()),
+            dialect: Some(Dialect::Unix),
+            timezone: self.zone.clone(),
+            grace: (delay > Span::ZERO).then(|| USUAL_GRACE + delay),
+            ..JobSettings::default()
+        };
+        let script = Script::parse(&command);
+        if let Some(name) = script.wrapped_job() {
+            if name.contains('$') {
+                return Err("its --job is worked out by the shell: write the name out, or add the job by hand".into());
+            }
+            harvest.add(place, Wish::exactly(name).map_err(|problem| format!("--job {problem}"))?, job);
+            return Ok(());
+        }
+        if !is_logged {
+            harvest.note(place, "cronie does not log a line that begins with `-`: wrap it in `tickwatch run`");
+        }
+        if command.contains(char::REPLACEMENT_CHARACTER) {
+            harvest.note(place, "the command is not UTF-8, so it will not match its log lines: save the file as UTF-8");
+        }
+        let label = script.comment.as_deref().filter(|comment| names::slug(comment, usize::MAX).is_some());
+        let identity = format!("{} {} {command}", fields.join(" "), user.unwrap_or_default());
+        let name = label.or(script.program()).unwrap_or_default();
+        let wish = Wish::new(name, &[user, time_of_day(&fields).as_deref()], &identity);
+        (job.command, job.user) = (Some(command.into()), user.map(Name::from));
+        harvest.add(place, wish, job);
+        Ok(())
+    }
+}
+
+fn take_word<'a>(rest: &mut &'a str) -> &'a str {
+    let (word, after) = rest.split_once([' ', '\t']).unwrap_or((rest, ""));
+    *rest = after.trim_start_matches([' ', '\t']);
+    word
+}
+
+/// Up to the first bare `%`, and without the backslash that Debian's cron takes off `\%` and `\\`.
+fn as_logged(written: &str) -> String {
+    let (mut command, mut chars) = (String::new(), written.chars().peekable());
+    while let Some(c) = chars.next().filter(|c| *c != '%') {
+        command.push(chars.next_if(|next| c == '\\' && matches!(next, '%' | '\\')).unwrap_or(c));
+    }
+    command
+}
+
+/// Makes cronie's `6~15` its earliest value, and gives how much later the real one may be.
+fn settle_random_fields(fields: &mut [String]) -> Result<Span, &'static str> {
+    const REFUSAL: &str = "cronie picks its `~` at random, and grace can cover that only as a whole minute or hour \
+                           field, such as `6~15`: write fixed values";
+    let mut spread = Span::ZERO;
+    for (index, field) in fields.iter_mut().enumerate() {
+        let Some((low, high)) = field.split_once('~') else { continue };
+        let (most, unit) = *[(59, Span::MINUTE), (23, Span::HOUR)].get(index).ok_or(REFUSAL)?;
+        let bound = |text: &str, open: u8| if text.is_empty() { Ok(open) } else { text.parse().or(Err(REFUSAL)) };
+        let (low, high) = (bound(low, 0)?, bound(high, most)?);
+        spread = spread + unit * i64::from(high.checked_sub(low).ok_or(REFUSAL)?);
+        *field = low.to_string();
+    }
+    Ok(spread)
+}
+
+/// `0230`, if it fires at one time of day.
+fn time_of_day(fields: &[String]) -> Option<String> {
+    let number = |index: usize| fields.get(index)?.parse::<u8>().ok();
+    Some(format!("{:02}{:02}", number(1)?, number(0)?))
+}

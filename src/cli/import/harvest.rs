@@ -1,0 +1,127 @@
+//! The jobs found so far, and what could not be carried over.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::{self, Display};
+use std::rc::Rc;
+
+use serde::Deserialize;
+use serde_yaml::Value;
+
+use super::names::{self, Wish};
+use crate::model::{Job, JobSettings, Name, limits, text};
+use crate::schedule::Zone;
+
+#[derive(Clone)]
+pub struct Place {
+    pub file: Rc<str>,
+    pub line: Option<usize>,
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
+#[derive(Default)]
+pub struct Harvest {
+    /// From `--timezone`.
+    pub zone: Option<Zone>,
+    wishes: Vec<Wish>,
+    jobs: Vec<JobSettings>,
+    /// Where each was first seen.
+    fixed_names: HashMap<String, Place>,
+    uuids: HashMap<String, Place>,
+    notes: Vec<String>,
+    skipped: usize,
+    has_unread_input: bool,
+}
+
+impl Harvest {
+    pub fn new(zone: Option<Zone>) -> Self {
+        Self { zone, ..Self::default() }
+    }
+
+    pub fn note(&mut self, place: &Place, message: impl Display) {
+        self.notes.push(text::printable(&format!("{place}: {message}")));
+    }
+
+    pub fn skip(&mut self, place: &Place, reason: impl Display) {
+        self.skipped += 1;
+        self.note(place, format_args!("skipped: {reason}"));
+    }
+
+    /// For input of which it is unknown how many jobs it holds.
+    pub fn fail(&mut self, place: &Place, reason: impl Display) {
+        self.has_unread_input = true;
+        self.note(place, format_args!("cannot be read: {reason}"));
+    }
+
+    pub fn has_unread_input(&self) -> bool {
+        self.has_unread_input
+    }
+
+    /// Skips a job that would make the config invalid.
+    pub fn add(&mut self, place: &Place, wish: Wish, mut job: JobSettings) {
+        if job.cron.is_some() && job.timezone.is_none() {
+            job.timezone = self.zone.clone();
+        }
+        match self.admit(place, &wish, &job) {
+            Ok(()) => {
+                self.wishes.push(wish);
+                self.jobs.push(job);
+            }
+            Err(reason) => self.skip(place, reason),
+        }
+    }
+
+    fn admit(&mut self, place: &Place, wish: &Wish, job: &JobSettings) -> Result<(), String> {
+        if self.jobs.len() >= limits::JOBS {
+            return Err(format!("there are more than the limit of {} jobs", limits::JOBS));
+        }
+        let reread = serde_yaml::to_value(job).and_then(JobSettings::deserialize).map_err(|bad| bad.to_string())?;
+        // The lines after the first point at the fault, which a one-line report has no room for.
+        Job::new(Name::default(), reread, &Zone::utc())
+            .map_err(|bad| bad.to_string().lines().next().unwrap_or_default().to_owned())?;
+        claim(&mut self.uuids, job.uuid.as_deref(), place).map_err(|first| format!("{first} has the same uuid"))?;
+        claim(&mut self.fixed_names, wish.fixed(), place)
+            .map_err(|first| format!("{first} has the same job name, and a job has one schedule: give each its own"))
+    }
+
+    pub fn has_fixed_name(&self, name: &str) -> bool {
+        self.fixed_names.contains_key(name)
+    }
+
+    pub fn yaml(&self, prefix: &str) -> serde_yaml::Result<String> {
+        let named = names::grant(&self.wishes, prefix).into_iter().zip(&self.jobs);
+        let jobs: Vec<_> = named.map(|(name, job)| JobSettings { name: Some(name.into()), ..job.clone() }).collect();
+        let mut config = serde_yaml::to_value(BTreeMap::from([("jobs", jobs)]))?;
+        escape_variables(&mut config);
+        serde_yaml::to_string(&config)
+    }
+
+    pub fn report(&self) -> String {
+        let notes: String = self.notes.iter().flat_map(|note| [note, "\n"]).collect();
+        format!("{notes}{} imported, {} skipped\n", text::counted(self.jobs.len(), "job"), self.skipped)
+    }
+}
+
+/// Fails with the place that had it first.
+fn claim(claimed: &mut HashMap<String, Place>, key: Option<&str>, place: &Place) -> Result<(), Place> {
+    let Some(key) = key else { return Ok(()) };
+    if let Some(first) = claimed.get(key) {
+        return Err(first.clone());
+    }
+    claimed.insert(key.to_owned(), place.clone());
+    Ok(())
+}
+
+fn escape_variables(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = text.replace("${", "$${"),
+        Value::Sequence(items) => items.iter_mut().for_each(escape_variables),
+        Value::Mapping(entries) => entries.values_mut().for_each(escape_variables),
+        _ => {}
+    }
+}

@@ -1,0 +1,192 @@
+//! CronJobs in manifests and in what `kubectl get` prints, as YAML or JSON.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+use serde_yaml::Value;
+
+use super::USUAL_GRACE;
+use super::harvest::{Harvest, Place};
+use super::inputs::{self, Input, Subfolders};
+use super::names::Wish;
+use crate::model::{Concurrency, JobSettings, Name};
+use crate::schedule::{Dialect, Zone};
+use crate::time::Span;
+
+const DEFAULT_BACKOFF_LIMIT: u32 = 6;
+
+#[derive(Deserialize)]
+struct CronJob {
+    metadata: Metadata,
+    spec: Spec,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    name: String,
+    namespace: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Spec {
+    schedule: String,
+    time_zone: Option<Zone>,
+    suspend: Option<Switch>,
+    concurrency_policy: Option<Policy>,
+    starting_deadline_seconds: Option<u32>,
+    job_template: Option<JobTemplate>,
+}
+
+/// kubectl reads YAML 1.1, in which `yes` and `on` are true.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected true or false")]
+enum Switch {
+    Flag(bool),
+    Word(String),
+}
+
+impl Switch {
+    fn is_on(&self) -> bool {
+        match self {
+            Self::Flag(flag) => *flag,
+            Self::Word(word) => ["true", "yes", "y", "on"].contains(&word.to_lowercase().as_str()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+enum Policy {
+    Allow,
+    Forbid,
+    Replace,
+}
+
+#[derive(Deserialize)]
+struct JobTemplate {
+    spec: Option<JobSpec>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct JobSpec {
+    active_deadline_seconds: Option<u32>,
+    backoff_limit: Option<u32>,
+    parallelism: Option<u32>,
+}
+
+pub fn import(paths: &[PathBuf], harvest: &mut Harvest) {
+    let is_manifest = |name: &str| [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending));
+    for path in inputs::files(paths, Subfolders::Search, is_manifest, harvest) {
+        let Some(input) = Input::read(&path, harvest) else { continue };
+        for (first_line, text) in documents(&input.text).into_iter().filter(|(_, text)| text.contains("CronJob")) {
+            match parse(text) {
+                Ok(document) => import_document(&document, text, |line| input.at(first_line + line), harvest),
+                Err((line, problem)) if text.contains("{{") => {
+                    let fix = "if it is a template, import the output of `helm template`";
+                    harvest.fail(&input.at(first_line + line), format_args!("{problem}: {fix}"));
+                }
+                Err((line, problem)) => harvest.fail(&input.at(first_line + line), problem),
+            }
+        }
+    }
+}
+
+/// Each with the number of its first line. They are parsed apart, so that a broken one does not hide the rest.
+fn documents(text: &str) -> Vec<(usize, &str)> {
+    let (mut found, mut first_line, mut start, mut offset) = (Vec::new(), 1, 0, 0);
+    for (index, line) in text.split_inclusive('\n').enumerate() {
+        if line.strip_prefix("---").is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace)) {
+            found.push((first_line, &text[start..offset]));
+            (first_line, start) = (index + 1, offset);
+        }
+        offset += line.len();
+    }
+    found.push((first_line, &text[start..]));
+    found
+}
+
+/// An error has its line, counted from 0.
+fn parse(text: &str) -> Result<Value, (usize, String)> {
+    // JSON may hold escapes that YAML parsers refuse.
+    let mut document =
+        serde_json::from_str(text).or_else(|_| serde_yaml::from_str::<Value>(text)).map_err(|error| {
+            let line = error.location().map_or(0, |place| place.line().saturating_sub(1));
+            (line, error.to_string().split(" at line ").next().unwrap_or_default().to_owned())
+        })?;
+    document.apply_merge().map_err(|error| (0, error.to_string()))?;
+    Ok(document)
+}
+
+fn import_document(document: &Value, text: &str, place_of: impl Fn(usize) -> Place, harvest: &mut Harvest) {
+    static SCHEDULE_KEY: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"^\s*["']?schedule["']?\s*:"#).expect("a valid pattern"));
+    let items = document.as_sequence().or(document["items"].as_sequence());
+    let objects = items.map_or(std::slice::from_ref(document), Vec::as_slice);
+    // The parser keeps no positions, so the nth object with a schedule is placed at the nth line that gives one.
+    let has_schedule = |object: &Value| !object["spec"]["schedule"].is_null();
+    let lines = text.lines().enumerate().filter(|(_, line)| SCHEDULE_KEY.is_match(line));
+    let mut lines: Vec<usize> = lines.map(|(index, _)| index).collect();
+    if lines.len() != objects.iter().filter(|object| has_schedule(object)).count() {
+        lines.clear();
+    }
+    let mut lines = lines.into_iter();
+    for object in objects {
+        let place = place_of(has_schedule(object).then(|| lines.next()).flatten().unwrap_or(0));
+        // The API's own lists leave the kind off their items.
+        if object["kind"] != "CronJob" && document["kind"] != "CronJobList" {
+            continue;
+        }
+        if object["apiVersion"].as_str().is_some_and(|version| !version.starts_with("batch/")) {
+            harvest.skip(&place, "its apiVersion is not batch/v1, so it is another controller's kind of CronJob");
+            continue;
+        }
+        match serde_path_to_error::deserialize(object) {
+            Ok(cron_job) => import_cron_job(&place, cron_job, harvest),
+            Err(problem) => harvest.skip(&place, problem),
+        }
+    }
+}
+
+fn import_cron_job(place: &Place, CronJob { metadata, spec }: CronJob, harvest: &mut Harvest) {
+    let namespace = metadata.namespace.filter(|namespace| !namespace.is_empty());
+    let name = match namespace.as_deref() {
+        None | Some("default") => metadata.name,
+        Some(namespace) => format!("{namespace}.{}", metadata.name),
+    };
+    let has_given_zone = harvest.zone.is_some();
+    let mut note = |message: &str| harvest.note(place, format_args!("{name} {message}"));
+    let template = spec.job_template.and_then(|template| template.spec).unwrap_or_default();
+    let seconds = |count: u32| Span::from_secs(count.into());
+    let runs_alone = spec.concurrency_policy == Some(Policy::Forbid) && template.parallelism.unwrap_or(1) <= 1;
+    let mut job = JobSettings {
+        grace: spec.starting_deadline_seconds.map(|deadline| USUAL_GRACE + seconds(deadline)),
+        timeout: template.active_deadline_seconds.map(seconds),
+        retries: Some(template.backoff_limit.unwrap_or(DEFAULT_BACKOFF_LIMIT)),
+        concurrency: Some(if runs_alone { Concurrency::Skip } else { Concurrency::Allow }),
+        labels: namespace.map(|namespace| BTreeMap::from([(Name::from("namespace"), namespace.into())])),
+        ..JobSettings::default()
+    };
+    if spec.concurrency_policy == Some(Policy::Replace) {
+        note("has concurrencyPolicy Replace: a replaced run is `stuck` unless it reports its end on SIGTERM");
+    }
+    if spec.starting_deadline_seconds.is_some_and(|deadline| deadline < 10) {
+        note("has a startingDeadlineSeconds under 10, so Kubernetes may never start it: raise that");
+    }
+    let schedule = spec.schedule.trim();
+    if spec.suspend.is_some_and(|switch| switch.is_on()) {
+        note("is suspended, so it has no schedule and is never missed: import it again when it resumes");
+    } else {
+        let needs_zone = !schedule.contains("TZ=") && !schedule.starts_with("@every");
+        job.timezone = spec.time_zone;
+        if needs_zone && job.timezone.is_none() && !has_given_zone {
+            note("has no timeZone, so UTC is assumed: if the controller has another zone, give --timezone");
+            job.timezone = Some(Zone::utc());
+        }
+        (job.cron, job.dialect) = (Some(schedule.into()), Some(Dialect::Kubernetes));
+    }
+    harvest.add(place, Wish::new(&name, &[], schedule), job);
+}
