@@ -1,8 +1,10 @@
 //! The command line: one file for each command.
 
 mod check;
+mod import;
 mod next;
 mod replay;
+mod run;
 mod serve;
 mod table;
 mod test_notify;
@@ -26,12 +28,16 @@ struct Cli {
 enum Command {
     /// Run the sidecar
     Serve(serve::Args),
+    /// Run a command and report it
+    Run(run::Args),
     /// Validate a config file, and show each job's schedule and next fire times
     Check(check::Args),
     /// Show the fire times of a cron expression
     Next(next::Args),
     /// Run the engine over recorded events or logs, sending and storing nothing
     Replay(replay::Args),
+    /// Print `jobs:` for existing crontabs, systemd timers, CronJobs or Healthchecks checks
+    Import(import::Args),
     /// Send a test message to one receiver
     TestNotify(test_notify::Args),
 }
@@ -56,9 +62,11 @@ fn runtime() -> io::Result<tokio::runtime::Runtime> {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(args) => serve::run(args),
+        Command::Run(args) => run::run(args),
         Command::Check(args) => check::run(args),
         Command::Next(args) => next::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Import(args) => import::run(args),
         Command::TestNotify(args) => test_notify::run(args),
     };
     outcome.unwrap_or_else(|error| {
