@@ -158,7 +158,7 @@ groups:
       - alert: TickwatchStoreDown
         expr: tickwatch_store_up == 0
         for: 1m
-        labels: {severity: critical}
+        labels: {severity: critical, kind: store_down}
         annotations:
           summary: "{{ $labels.instance }} cannot write to its database, and refuses events"
 

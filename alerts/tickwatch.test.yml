@@ -214,7 +214,7 @@ tests:
       - eval_time: 1m
         alertname: TickwatchStoreDown
         exp_alerts:
-          - exp_labels: {job: tickwatch, instance: b, severity: critical}
+          - exp_labels: {job: tickwatch, instance: b, severity: critical, kind: store_down}
             exp_annotations: {summary: "b cannot write to its database, and refuses events"}
       - {eval_time: 4m, alertname: TickwatchBadConfig}
       - eval_time: 5m

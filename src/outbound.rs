@@ -1,11 +1,25 @@
 //! What every outgoing HTTP request shares.
 
-/// Follows no redirects, since the URL and headers may be secrets meant for one server.
-pub fn client() -> reqwest::Result<reqwest::Client> {
+use url::{Host, Url};
+
+/// A client for this URL's server. It follows no redirects, since the URL and headers may be secrets meant for it alone.
+pub fn builder(url: &Url) -> reqwest::ClientBuilder {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it is the one provider in this binary")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let agent = concat!("tickwatch/", env!("CARGO_PKG_VERSION"));
-    reqwest::Client::builder().user_agent(agent).redirect(reqwest::redirect::Policy::none()).build()
+    let builder = reqwest::Client::builder().user_agent(agent).redirect(reqwest::redirect::Policy::none());
+    // Loading the system's root certificates takes longer than a whole request.
+    let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
+    // No proxy can reach this machine's loopback.
+    if is_loopback(url) { builder.no_proxy() } else { builder }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        name => name == Some(Host::Domain("localhost")),
+    }
 }
 
 /// The deepest cause, such as "Connection refused". The outer ones repeat the URL.

@@ -3,6 +3,7 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod alerts;
 mod commands;
 mod fleet;
 mod load;
@@ -10,8 +11,13 @@ mod logs;
 mod measure;
 mod peer;
 
-const PARTS: &[(&str, fn())] =
-    &[("logs", logs::follow), ("run", commands::wrapper), ("peer", peer::compare), ("replay", commands::replay)];
+const PARTS: &[(&str, fn())] = &[
+    ("misses", alerts::misses),
+    ("logs", logs::follow),
+    ("run", commands::wrapper),
+    ("peer", peer::compare),
+    ("replay", commands::replay),
+];
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();

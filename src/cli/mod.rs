@@ -1,11 +1,15 @@
 //! The command line: one file for each command.
 
+mod ack;
 mod check;
+mod client;
 mod import;
 mod next;
+mod pause;
 mod replay;
 mod run;
 mod serve;
+mod silence;
 mod table;
 mod test_notify;
 
@@ -38,6 +42,14 @@ enum Command {
     Replay(replay::Args),
     /// Print `jobs:` for existing crontabs, systemd timers, CronJobs or Healthchecks checks
     Import(import::Args),
+    /// Keep matching alerts from being sent for a while
+    Silence(Box<silence::Args>),
+    /// Acknowledge an alert, which stops its reminders and escalation
+    Ack(ack::Args),
+    /// Stop watching a job until it is resumed
+    Pause(pause::Args),
+    /// Watch a paused job again
+    Resume(pause::Args),
     /// Send a test message to one receiver
     TestNotify(test_notify::Args),
 }
@@ -67,6 +79,10 @@ pub fn main() -> ExitCode {
         Command::Next(args) => next::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Import(args) => import::run(args),
+        Command::Silence(args) => silence::run(*args),
+        Command::Ack(args) => ack::run(args),
+        Command::Pause(args) => pause::run(args, "pause"),
+        Command::Resume(args) => pause::run(args, "resume"),
         Command::TestNotify(args) => test_notify::run(args),
     };
     outcome.unwrap_or_else(|error| {
@@ -80,4 +96,9 @@ pub fn main() -> ExitCode {
         eprintln!("error: {}", message.unwrap_or_default());
         ExitCode::from(if error.is::<ConfigError>() { 2 } else { 1 })
     })
+}
+
+#[test]
+fn every_command_is_well_formed() {
+    <Cli as clap::CommandFactory>::command().debug_assert();
 }

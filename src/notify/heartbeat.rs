@@ -11,7 +11,8 @@ use crate::secret::Secret;
 const INTERVAL: Duration = Duration::from_secs(30);
 
 pub async fn run(monitor: Monitor, url: Secret, stop: CancellationToken) {
-    let (Ok(client), Ok(url)) = (outbound::client(), url.http_url()) else { return };
+    let Ok(url) = url.http_url() else { return };
+    let Ok(client) = outbound::builder(&url).build() else { return };
     let beat = async || {
         // An empty input is answered only once the loop has come round, and the loop writes at least this often.
         if monitor.submit([]).await.is_ok() && monitor.is_leader() {

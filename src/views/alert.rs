@@ -95,6 +95,14 @@ impl AlertView {
         }
     }
 
+    /// The most specific name of what it is about.
+    pub fn subject(&self) -> &str {
+        [&self.job, &self.pool, &self.source, &self.receiver, &self.host]
+            .into_iter()
+            .find_map(Option::as_deref)
+            .unwrap_or("tickwatch")
+    }
+
     pub fn of_notice(notice: &Notice, language: Language, external_url: Option<&str>) -> Self {
         let standing = Standing { flapping: notice.reason == Reason::Flapping, ..Standing::default() };
         Self { reason: Some(notice.reason), ..Self::new(&notice.alert, standing, language, external_url) }

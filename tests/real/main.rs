@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod alertmanager;
 mod cron;
 mod mail;
 mod programs;

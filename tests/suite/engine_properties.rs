@@ -1,6 +1,7 @@
 //! What must hold of the engine for any seed.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use serde_json::{Value, json};
 use tickwatch::model::{Job, Kind};
@@ -179,20 +180,27 @@ fn each_planted_fault_raises_its_own_alert() {
     }
 }
 
+fn recorded(folder: &Path) -> (String, Arrivals) {
+    let read = |name| std::fs::read_to_string(folder.join(name)).unwrap();
+    let arrival = |line| {
+        let event: Value = serde_json::from_str(line).unwrap();
+        (time(event.get("received_at").unwrap_or(&event["at"]).as_str().unwrap()), event)
+    };
+    let mut arrivals: Arrivals = read("events.jsonl").lines().map(arrival).collect();
+    arrivals.sort_by_key(|(received, _)| *received);
+    (read("config.yaml"), arrivals)
+}
+
+pub fn replay(folder: &Path) -> Sim {
+    let (Expectation { from, until, .. }, (config, arrivals)) = (Expectation::of(folder), recorded(folder));
+    play(&config, from, until, arrivals)
+}
+
 #[test]
 fn a_restart_at_any_point_changes_no_alert() {
     for folder in ["core", "diagnosis"].into_iter().flat_map(folders) {
-        let Expectation { from, until, .. } = Expectation::of(&folder);
-        let read = |name| std::fs::read_to_string(folder.join(name)).unwrap();
-        let arrival = |line| {
-            let event: Value = serde_json::from_str(line).unwrap();
-            (time(event.get("received_at").unwrap_or(&event["at"]).as_str().unwrap()), event)
-        };
-        let mut arrivals: Arrivals = read("events.jsonl").lines().map(arrival).collect();
-        arrivals.sort_by_key(|(received, _)| *received);
-        let steady = play(&read("config.yaml"), from, until, arrivals.clone());
-
-        let (mut sim, mut dice) = (Sim::new(&read("config.yaml"), from), Dice(1));
+        let (Expectation { from, until, .. }, (config, arrivals)) = (Expectation::of(&folder), recorded(&folder));
+        let (mut sim, mut dice) = (Sim::new(&config, from), Dice(1));
         for (received, event) in arrivals.iter().filter(|(received, _)| *received <= until) {
             let between = sim.engine.now() + (*received - sim.engine.now()) * dice.below(100) / 100;
             sim.advance(between);
@@ -201,6 +209,6 @@ fn a_restart_at_any_point_changes_no_alert() {
             sim.restart(*received);
         }
         sim.advance(until);
-        assert_eq!(sim.story(), steady.story(), "{}", folder.display());
+        assert_eq!(sim.story(), replay(&folder).story(), "{}", folder.display());
     }
 }

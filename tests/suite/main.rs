@@ -4,11 +4,13 @@
 mod support;
 
 mod access;
+mod channels;
 mod commands;
 mod config;
 mod cron_cases;
 mod cron_properties;
 mod dashboards;
+mod delivery;
 mod end_to_end;
 mod engine_properties;
 mod follower;
@@ -18,6 +20,7 @@ mod layers;
 mod log_formats;
 mod logs;
 mod reference;
+mod routing;
 mod scenarios;
 mod sim;
 mod wrapper;

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use tickwatch::config::Config;
 use tickwatch::engine::{AlertChange, Change, Engine, Record};
-use tickwatch::model::{Action, Alert, Input, Name, Origin, Run};
+use tickwatch::model::{Action, Alert, Input, Name, Notice, Origin, Run};
+use tickwatch::routing::Router;
 use tickwatch::sources::events::Written;
-use tickwatch::time::Timestamp;
+use tickwatch::time::{Span, Timestamp};
 
 pub struct Sim {
     pub config: Config,
@@ -15,6 +16,9 @@ pub struct Sim {
     /// The last version of each closed run, with its job.
     pub runs: BTreeMap<u64, (Name, Run)>,
     pub changes: Vec<AlertChange>,
+    pub router: Router,
+    /// Each with its receiver.
+    pub notices: Vec<(Name, Notice)>,
     stored: BTreeMap<String, Vec<u8>>,
 }
 
@@ -26,7 +30,15 @@ impl Sim {
     pub fn new(config: &str, start: Timestamp) -> Self {
         let config = crate::config::parse(config).unwrap();
         let engine = Engine::new(config.plan.clone(), start);
-        Self { config, engine, runs: BTreeMap::new(), changes: Vec::new(), stored: BTreeMap::new() }
+        Self {
+            config,
+            engine,
+            runs: BTreeMap::new(),
+            changes: Vec::new(),
+            router: Router::default(),
+            notices: Vec::new(),
+            stored: BTreeMap::new(),
+        }
     }
 
     pub fn post(&mut self, received: Timestamp, event: &Value) {
@@ -35,11 +47,21 @@ impl Sim {
     }
 
     pub fn act(&mut self, received: Timestamp, action: Action) {
+        self.advance(received);
+        if let Action::Control(control) = &action {
+            self.router.control(control, received);
+        }
         self.engine.apply(Input { received, action });
         self.collect();
     }
 
     pub fn advance(&mut self, to: Timestamp) {
+        while let Some(due) =
+            self.engine.next_deadline().into_iter().chain(self.router.next_deadline()).min().filter(|due| *due < to)
+        {
+            self.engine.advance(due + Span::MILLISECOND);
+            self.collect();
+        }
         self.engine.advance(to);
         self.collect();
     }
@@ -47,11 +69,12 @@ impl Sim {
     fn collect(&mut self) {
         let effects = self.engine.take_effects();
         self.runs.extend(effects.runs.into_iter().map(|(job, run)| (run.id, (job, run))));
+        self.notices.extend(self.router.route(&effects.alerts, &self.engine, &self.config));
         self.changes.extend(effects.alerts);
     }
 
     pub fn checkpoint(&mut self) {
-        for Record { key, data } in self.engine.snapshot() {
+        for Record { key, data } in self.engine.snapshot().into_iter().chain(self.router.snapshot()) {
             match data {
                 Some(data) => self.stored.insert(key, data),
                 None => self.stored.remove(&key),
@@ -63,6 +86,9 @@ impl Sim {
     pub fn restart(&mut self, back: Timestamp) {
         self.checkpoint();
         let records = self.stored.iter().map(|(key, data)| Record { key: key.clone(), data: Some(data.clone()) });
+        self.router = Router::default();
+        records.clone().for_each(|record| self.router.absorb(&record).unwrap());
+        self.router.reconsider();
         self.engine = Engine::restore(self.config.plan.clone(), records, back).unwrap();
         self.engine.was_down(self.engine.now(), back);
         self.engine.configure(self.config.plan.clone());

@@ -5,16 +5,16 @@ use std::io::Read;
 use std::time::Duration;
 
 use reqwest::StatusCode;
-use reqwest::blocking::Client;
+use reqwest::blocking::{Client, ClientBuilder};
 use serde_json::Value;
-use url::{Host, Position, Url};
+use url::{Position, Url};
 
 use super::events::Event;
+use crate::cli::client::{DEFAULT_URL, token};
 use crate::model::text;
 use crate::outbound;
 use crate::secret::Secret;
 
-const DEFAULT_URL: &str = "http://127.0.0.1:9630";
 /// Below the usual `clock_skew`, so that a slow request does not make `sent_at` look wrong.
 const REQUEST_LIMIT: Duration = Duration::from_secs(5);
 const ANSWER_BYTES: u64 = 256 << 10;
@@ -40,9 +40,7 @@ impl Server {
         let mut endpoint =
             Secret::from(&*url).http_url().map_err(|problem| format!("--url or TICKWATCH_URL {problem}"))?;
         endpoint.set_path(&format!("{}/api/v1/events", endpoint.path().trim_end_matches('/')));
-        let token = std::env::var_os("TICKWATCH_TOKEN").unwrap_or_default();
-        let token = Some(Secret::from(token.to_string_lossy().trim())).filter(|token| !token.expose().is_empty());
-        Ok(Self { endpoint, token })
+        Ok(Self { endpoint, token: token() })
     }
 
     /// The URL without any credentials in it.
@@ -55,31 +53,11 @@ impl Server {
     }
 
     pub fn client(&self) -> Result<Client, String> {
-        #[allow(deprecated, reason = "it is the one provider in this binary")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         // A connection that sat idle through a long job may be dead, and there is no time to find that out.
-        let mut builder = Client::builder()
-            .user_agent(concat!("tickwatch/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
+        let builder = ClientBuilder::from(outbound::builder(&self.endpoint))
             .pool_idle_timeout(REQUEST_LIMIT)
             .timeout(REQUEST_LIMIT);
-        if self.endpoint.scheme() == "http" {
-            // Loading the system's root certificates takes longer than all the rest.
-            builder = builder.tls_certs_only([]);
-        }
-        if self.is_loopback() {
-            // A proxy that is set for the job cannot reach this machine's loopback.
-            builder = builder.no_proxy();
-        }
         builder.build().map_err(|cause| format!("cannot set up HTTP: {}", outbound::describe(cause)))
-    }
-
-    fn is_loopback(&self) -> bool {
-        match self.endpoint.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            name => name == Some(Host::Domain("localhost")),
-        }
     }
 
     pub fn send<'a>(&self, client: &Client, events: impl Iterator<Item = &'a Event>) -> Answer {

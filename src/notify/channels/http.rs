@@ -1,9 +1,10 @@
 //! What the channels that speak HTTP share.
 
-use std::sync::OnceLock;
+use std::collections::hash_map::{Entry, HashMap};
 use std::time::Duration;
 
 use base64::Engine as _;
+use parking_lot::Mutex;
 use reqwest::StatusCode;
 use ring::hmac;
 use serde_json::Value;
@@ -24,9 +25,9 @@ pub struct Answer {
     pub body: String,
 }
 
-/// Loading root certificates costs memory, so it waits for the first message.
+/// A pool of connections for each server, made at its first message.
 #[derive(Default)]
-pub struct Client(OnceLock<reqwest::Client>);
+pub struct Client(Mutex<HashMap<url::Origin, reqwest::Client>>);
 
 impl Client {
     pub async fn post_json(&self, url: Url, body: &Value) -> Result<Answer, Failure> {
@@ -35,9 +36,9 @@ impl Client {
 
     pub async fn post(&self, url: Url, headers: &Headers, body: String) -> Result<Answer, Failure> {
         let passing = |error| Failure::passing(outbound::describe(error));
-        let client = match self.0.get() {
-            Some(client) => client,
-            None => outbound::client().map(|client| self.0.get_or_init(|| client)).map_err(passing)?,
+        let client = match self.0.lock().entry(url.origin()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => place.insert(outbound::builder(&url).build().map_err(passing)?).clone(),
         };
         let others = headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("content-type"));
         let request = client.post(url).header("content-type", content_type(headers)).body(body);

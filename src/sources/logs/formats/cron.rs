@@ -81,7 +81,8 @@ fn entry(line: &Line, now: Timestamp) -> Option<Entry> {
 
 /// One spelling for a command, whether it is from a crontab or from the log, which has other bytes in octal.
 fn spelled(command: &str) -> String {
-    let bytes = command.replace("\\%", "%").replace("^I", " ").replace("#011", " ").into_bytes();
+    // Crons differ in whether they log a doubled backslash as one.
+    let bytes = command.replace("\\\\", "\\").replace("\\%", "%").replace("^I", " ").replace("#011", " ").into_bytes();
     let escape = |byte: u8| if byte.is_ascii() { char::from(byte).to_string() } else { format!("\\{byte:03o}") };
     bytes.into_iter().map(escape).collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
 }
