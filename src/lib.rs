@@ -18,3 +18,4 @@ pub mod sources;
 pub mod store;
 pub mod time;
 pub mod views;
+pub mod web;

@@ -12,6 +12,8 @@ pub enum Access {
     /// Says nothing but whether tickwatch is up.
     Open,
     Api(Scope),
+    /// As the API, and also by a signed-in browser.
+    Page(Scope),
     /// The `ingest` scope, checked by the handler: a token may be in the path, or limited to some jobs.
     Ingest,
 }

@@ -1,19 +1,20 @@
 //! Reading alerts.
 
 use axum::Json;
-use axum::extract::rejection::QueryRejection;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, State};
 use axum::http::StatusCode;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ApiError, Limit};
+use super::{ApiError, Limit, Params};
 use crate::model::{Alert, Control, Name, Reason};
 use crate::monitor::Monitor;
 use crate::store::{AlertFilter, Attempt};
 use crate::time::Timestamp;
 use crate::views::AlertView;
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Wanted {
     #[default]
@@ -22,19 +23,19 @@ pub enum Wanted {
     All,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct AlertsQuery {
     #[serde(default)]
-    state: Wanted,
+    pub state: Wanted,
     /// Only this job's.
-    job: Option<String>,
+    pub job: Option<String>,
     #[serde(default)]
-    limit: Limit,
+    pub limit: Limit,
     /// The `next` of the page before.
-    cursor: Option<u64>,
+    pub cursor: Option<u64>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Alerts {
     /// The newest first.
     pub alerts: Vec<AlertView>,
@@ -45,9 +46,15 @@ pub struct Alerts {
 
 pub async fn list(
     State(monitor): State<Monitor>,
-    query: Result<Query<AlertsQuery>, QueryRejection>,
+    Params(query): Params<AlertsQuery>,
 ) -> Result<Json<Alerts>, ApiError> {
-    let Query(AlertsQuery { state, job, limit, cursor }) = query?;
+    let (alerts, next) = select(&monitor, query).await?;
+    Ok(Json(Alerts { alerts: views(&monitor, &alerts), next }))
+}
+
+/// One page, and the cursor for the next.
+pub async fn select(monitor: &Monitor, query: AlertsQuery) -> Result<(Vec<Alert>, Option<String>), ApiError> {
+    let AlertsQuery { state, job, limit, cursor } = query;
     let filter = AlertFilter {
         job: job.as_deref(),
         only_resolved: state == Wanted::Resolved,
@@ -67,7 +74,7 @@ pub async fn list(
         Wanted::Resolved | Wanted::All => monitor.store.alerts(filter).await?,
     };
     let next = limit.page(&mut alerts, |alert| alert.id.to_string());
-    Ok(Json(Alerts { alerts: views(&monitor, &alerts), next }))
+    Ok((alerts, next))
 }
 
 pub fn views(monitor: &Monitor, alerts: &[Alert]) -> Vec<AlertView> {
@@ -79,7 +86,7 @@ pub fn views(monitor: &Monitor, alerts: &[Alert]) -> Vec<AlertView> {
         .collect()
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct AlertDetail {
     #[serde(flatten)]
     pub alert: AlertView,
@@ -87,7 +94,7 @@ pub struct AlertDetail {
     pub deliveries: Vec<Delivery>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Delivery {
     pub receiver: Name,
     pub at: Timestamp,

@@ -1,14 +1,13 @@
 //! A refusal, as `{"error": …}`.
 
 use axum::Json;
-use axum::extract::rejection::QueryRejection;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
 use crate::monitor::Unavailable;
 use crate::store;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ApiError {
     pub status: StatusCode,
     pub message: String,
@@ -44,15 +43,11 @@ impl From<store::Error> for ApiError {
     }
 }
 
-impl From<QueryRejection> for ApiError {
-    fn from(cause: QueryRejection) -> Self {
-        Self::bad(cause.body_text())
-    }
-}
-
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let mut response = (self.status, Json(serde_json::json!({ "error": self.message }))).into_response();
+        // For the guard of a page, which shows it as one.
+        response.extensions_mut().insert(self.clone());
         let (name, value) = match self.status {
             StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => (header::RETRY_AFTER, "2"),

@@ -7,6 +7,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{ApiError, access};
@@ -18,17 +19,23 @@ use crate::sources::events;
 /// How many of a request's invalid events its answer lists.
 const LISTED: usize = 1000;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Rejected {
     index: usize,
     error: String,
 }
 
-#[derive(Default, Serialize)]
-struct Receipt {
+#[derive(Default, Serialize, JsonSchema)]
+pub(super) struct Receipt {
     accepted: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     rejected: Vec<Rejected>,
+}
+
+/// A sender may not hold a connection, and its memory, by sending its body slowly.
+pub(super) async fn in_time<T>(reading: impl Future<Output = T>) -> Result<T, ApiError> {
+    let late = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within the limit of 30 s");
+    tokio::time::timeout(std::time::Duration::from_secs(30), reading).await.map_err(late)
 }
 
 pub(super) async fn read(body: Body) -> Result<Bytes, ApiError> {
@@ -40,7 +47,7 @@ pub(super) async fn read(body: Body) -> Result<Bytes, ApiError> {
     if hyper::body::Body::size_hint(&body).lower() > limits::REQUEST_BYTES as u64 {
         return Err(too_large());
     }
-    match Limited::new(body, limits::REQUEST_BYTES).collect().await {
+    match in_time(Limited::new(body, limits::REQUEST_BYTES).collect()).await? {
         Ok(body) => Ok(body.to_bytes()),
         Err(cause) if cause.is::<LengthLimitError>() => Err(too_large()),
         Err(cause) => Err(ApiError::bad(format!("the request's body cannot be read: {cause}"))),

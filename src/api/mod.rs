@@ -2,100 +2,99 @@
 
 pub mod access;
 pub mod alerts;
+pub mod editing;
 mod error;
+mod extract;
+pub mod fleet;
 mod ingest;
 pub mod jobs;
+pub mod openapi;
 mod ping;
+mod route;
 mod service;
 pub mod silences;
+pub mod stats;
+pub mod timeline;
 
 use access::Access;
-use axum::extract::{FromRequest, Request};
-use axum::handler::Handler;
-use axum::http::{Method, StatusCode};
-use axum::routing::{MethodFilter, MethodRouter, on};
 pub use error::ApiError;
+pub use extract::{Body, Limit, Params, small_body};
 pub use ping::ping;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+pub use route::Route;
 
 use crate::config::Scope;
-use crate::monitor::Monitor;
-
-pub struct Route {
-    pub method: Method,
-    pub path: &'static str,
-    pub access: Access,
-    pub handler: MethodRouter<Monitor>,
-}
-
-impl Route {
-    /// A `GET` route takes `HEAD` too.
-    pub fn new<T: 'static>(
-        method: Method,
-        path: &'static str,
-        access: Access,
-        handler: impl Handler<T, Monitor>,
-    ) -> Self {
-        let filter = MethodFilter::try_from(method.clone()).unwrap_or(MethodFilter::GET);
-        Self { method, path, access, handler: on(filter, handler) }
-    }
-}
+use crate::model::JobSettings;
+use crate::sources::events::Written;
+use crate::views::{JobView, SilenceView};
 
 pub fn routes() -> Vec<Route> {
     const READ: Access = Access::Api(Scope::Read);
     const ADMIN: Access = Access::Api(Scope::Admin);
+    let ping = |line| {
+        Route::new(line, Access::Ingest, ping)
+            .does("Report by URL: JOB, then /start, /fail, /log, an exit status or nothing")
+    };
     vec![
-        Route::new(Method::POST, "/api/v1/events", Access::Ingest, ingest::events),
-        Route::new(Method::GET, "/ping/{*path}", Access::Ingest, ping),
-        Route::new(Method::POST, "/ping/{*path}", Access::Ingest, ping),
-        Route::new(Method::PUT, "/ping/{*path}", Access::Ingest, ping),
-        Route::new(Method::GET, "/api/v1/jobs", READ, jobs::list),
-        Route::new(Method::GET, "/api/v1/jobs/{name}", READ, jobs::one),
-        Route::new(Method::GET, "/api/v1/jobs/{name}/runs", READ, jobs::runs),
-        Route::new(Method::GET, "/api/v1/alerts", READ, alerts::list),
-        Route::new(Method::GET, "/api/v1/alerts/{id}", READ, alerts::one),
-        Route::new(Method::POST, "/api/v1/alerts/{id}/ack", ADMIN, alerts::acknowledge),
-        Route::new(Method::POST, "/api/v1/jobs/{name}/pause", ADMIN, jobs::pause),
-        Route::new(Method::POST, "/api/v1/jobs/{name}/resume", ADMIN, jobs::resume),
-        Route::new(Method::GET, "/api/v1/silences", READ, silences::list),
-        Route::new(Method::POST, "/api/v1/silences", ADMIN, silences::add),
-        Route::new(Method::DELETE, "/api/v1/silences/{id}", ADMIN, silences::end),
-        Route::new(Method::GET, "/metrics", READ, service::metrics),
-        Route::new(Method::GET, "/healthz", Access::Open, service::healthz),
-        Route::new(Method::GET, "/readyz", Access::Open, service::readyz),
+        Route::new("POST /api/v1/events", Access::Ingest, ingest::events)
+            .does("Report one event, an array of them, or JSON Lines")
+            .body::<Written>()
+            .answer::<ingest::Receipt>(),
+        ping("GET /ping/{*path}"),
+        ping("POST /ping/{*path}"),
+        ping("PUT /ping/{*path}"),
+        Route::new("GET /api/v1/jobs", READ, jobs::list)
+            .does("List jobs")
+            .query::<jobs::JobsQuery>()
+            .answer::<jobs::Jobs>(),
+        Route::new("GET /api/v1/jobs/{name}", READ, jobs::one).does("Get a job").answer::<JobView>(),
+        Route::new("GET /api/v1/jobs/{name}/runs", READ, jobs::runs)
+            .does("List a job's runs")
+            .query::<jobs::RunsQuery>()
+            .answer::<jobs::Runs>(),
+        Route::new("GET /api/v1/jobs/{name}/stats", READ, stats::stats)
+            .does("Count a job's runs, and give their durations")
+            .query::<stats::StatsQuery>()
+            .answer::<stats::Stats>(),
+        Route::new("PUT /api/v1/jobs/{name}", ADMIN, editing::put)
+            .does("Add a job, or replace its settings")
+            .body::<JobSettings>()
+            .answer::<JobView>(),
+        Route::new("DELETE /api/v1/jobs/{name}", ADMIN, editing::remove).does("Remove a job"),
+        Route::new("POST /api/v1/jobs/{name}/pause", ADMIN, editing::pause).does("Pause a job").answer::<JobView>(),
+        Route::new("POST /api/v1/jobs/{name}/resume", ADMIN, editing::resume).does("Resume a job").answer::<JobView>(),
+        Route::new("POST /api/v1/jobs/{name}/rerun", ADMIN, editing::rerun).does("Call a job's rerun_url"),
+        Route::new("GET /api/v1/preview", READ, editing::preview)
+            .does("Give a schedule's next fire times")
+            .query::<editing::PreviewQuery>()
+            .answer::<editing::Preview>(),
+        Route::new("GET /api/v1/alerts", READ, alerts::list)
+            .does("List alerts")
+            .query::<alerts::AlertsQuery>()
+            .answer::<alerts::Alerts>(),
+        Route::new("GET /api/v1/alerts/{id}", READ, alerts::one)
+            .does("Get an alert with its deliveries")
+            .answer::<alerts::AlertDetail>(),
+        Route::new("POST /api/v1/alerts/{id}/ack", ADMIN, alerts::acknowledge)
+            .does("Acknowledge an alert")
+            .answer::<alerts::AlertDetail>(),
+        Route::new("GET /api/v1/silences", READ, silences::list).does("List silences").answer::<silences::Silences>(),
+        Route::new("POST /api/v1/silences", ADMIN, silences::add)
+            .does("Add a silence")
+            .body::<silences::NewSilence>()
+            .answer::<SilenceView>(),
+        Route::new("DELETE /api/v1/silences/{id}", ADMIN, silences::end).does("End a silence"),
+        Route::new("GET /api/v1/timeline", READ, timeline::timeline)
+            .does("Give runs side by side, by pool and host")
+            .query::<timeline::TimelineQuery>()
+            .answer::<timeline::Timeline>(),
+        Route::new("GET /api/v1/hosts", READ, fleet::hosts).does("List hosts and pools").answer::<fleet::Hosts>(),
+        Route::new("GET /api/v1/sources", READ, fleet::sources)
+            .does("List sources, receivers and rejected events")
+            .answer::<fleet::Sources>(),
+        Route::new("GET /api/v1/openapi.json", READ, async || axum::Json(openapi::document()))
+            .does("Get this document"),
+        Route::new("GET /metrics", READ, service::metrics).does("Get Prometheus metrics"),
+        Route::new("GET /healthz", Access::Open, service::healthz).does("Ask whether the process is up"),
+        Route::new("GET /readyz", Access::Open, service::readyz).does("Ask whether events can be stored"),
     ]
-}
-
-/// How many items a page holds: 100 unless asked, and 1,000 at most.
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(transparent)]
-pub struct Limit(Option<usize>);
-
-impl Limit {
-    fn get(self) -> usize {
-        self.0.unwrap_or(100).clamp(1, 1000)
-    }
-
-    /// Cuts items that were fetched one past the limit, and gives the cursor for the rest.
-    fn page<T>(self, items: &mut Vec<T>, cursor: impl Fn(&T) -> String) -> Option<String> {
-        let more = items.len() > self.get();
-        items.truncate(self.get());
-        items.last().filter(|_| more).map(cursor)
-    }
-}
-
-/// A small JSON body, whatever its `Content-Type`. A refusal names the field.
-pub struct Body<T>(pub T);
-
-impl<T: DeserializeOwned> FromRequest<Monitor> for Body<T> {
-    type Rejection = ApiError;
-
-    async fn from_request(request: Request, _: &Monitor) -> Result<Self, ApiError> {
-        let bytes = axum::body::to_bytes(request.into_body(), 64 << 10).await;
-        let bytes = bytes
-            .map_err(|_| ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than the limit of 64 KiB"))?;
-        let read = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&bytes));
-        read.map(Self).map_err(|cause| ApiError::bad(cause.to_string()))
-    }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ApiError, Body};
@@ -17,7 +18,7 @@ use crate::views::SilenceView;
 const MOST_ACTIVE: usize = 1000;
 
 /// An alert is silenced if it fits all that is given. In names, `*` is any text.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewSilence {
     pub job: Option<Name>,
@@ -35,7 +36,7 @@ pub struct NewSilence {
     pub reason: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Silences {
     /// The newest first, with those that ended in the last week.
     pub silences: Vec<SilenceView>,

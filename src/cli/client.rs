@@ -88,8 +88,6 @@ impl Client {
 
     /// Prints one or the other, as `--format` asks.
     pub fn show(&self, json: impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<std::process::ExitCode> {
-        let output = if self.format == Format::Json { serde_json::to_string(&json)? } else { text() };
-        std::io::Write::write_all(&mut std::io::stdout(), format!("{output}\n").as_bytes())?;
-        Ok(std::process::ExitCode::SUCCESS)
+        super::print(if self.format == Format::Json { serde_json::to_string(&json)? } else { text() })
     }
 }

@@ -10,13 +10,14 @@ mod replay;
 mod run;
 mod serve;
 mod silence;
+mod status;
 mod table;
 mod test_notify;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::config::ConfigError;
 
@@ -42,6 +43,12 @@ enum Command {
     Replay(replay::Args),
     /// Print `jobs:` for existing crontabs, systemd timers, CronJobs or Healthchecks checks
     Import(import::Args),
+    /// Show every job and open alert. Exits 1 if an alert is firing
+    Status(status::StatusArgs),
+    /// Show a job's latest runs
+    Runs(status::RunsArgs),
+    /// Show the open alerts
+    Alerts(status::AlertsArgs),
     /// Keep matching alerts from being sent for a while
     Silence(Box<silence::Args>),
     /// Acknowledge an alert, which stops its reminders and escalation
@@ -52,6 +59,10 @@ enum Command {
     Resume(pause::Args),
     /// Send a test message to one receiver
     TestNotify(test_notify::Args),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print a JSON Schema of the config file, for editors
+    Schema,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -65,6 +76,11 @@ enum Format {
 /// Something that the user typed is wrong, which is exit status 2.
 fn usage(message: impl std::fmt::Display) -> anyhow::Error {
     ConfigError::new(message.to_string()).into()
+}
+
+fn print(text: impl std::fmt::Display) -> anyhow::Result<ExitCode> {
+    io::stdout().write_all(format!("{text}\n").as_bytes())?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn runtime() -> io::Result<tokio::runtime::Runtime> {
@@ -83,6 +99,15 @@ pub fn main() -> ExitCode {
         Command::Ack(args) => ack::run(args),
         Command::Pause(args) => pause::run(args, "pause"),
         Command::Resume(args) => pause::run(args, "resume"),
+        Command::Status(args) => status::status(args),
+        Command::Runs(args) => status::runs(args),
+        Command::Alerts(args) => status::alerts(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "tickwatch", &mut script);
+            print(String::from_utf8_lossy(&script))
+        }
+        Command::Schema => print(format_args!("{:#}", crate::config::schema::schema())),
         Command::TestNotify(args) => test_notify::run(args),
     };
     outcome.unwrap_or_else(|error| {
@@ -100,5 +125,5 @@ pub fn main() -> ExitCode {
 
 #[test]
 fn every_command_is_well_formed() {
-    <Cli as clap::CommandFactory>::command().debug_assert();
+    Cli::command().debug_assert();
 }

@@ -1,11 +1,12 @@
 //! Tokens and what they allow.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::yaml::{KeyPath, Problem};
 use crate::secret::Secret;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Scope {
@@ -17,13 +18,22 @@ pub enum Scope {
     Admin,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Token {
     pub token: Secret,
     pub scope: Scope,
     /// The jobs and pools that an ingest token may report for, where `*` is any text. All if left out.
     pub jobs: Option<Vec<String>>,
+}
+
+/// PEM files, relative to the config file.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Tls {
+    /// The certificate, then those of its issuers.
+    pub cert: std::path::PathBuf,
+    pub key: std::path::PathBuf,
 }
 
 impl Token {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use lettre::message::Mailbox;
 use reqwest::header::{HeaderName, HeaderValue};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::secret::Secret;
@@ -26,7 +27,7 @@ pub enum Channel<'a> {
 
 pub type Headers = BTreeMap<String, Secret>;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Email {
     /// `smtp://HOST:PORT` or, for implicit TLS, `smtps://HOST:PORT`.
@@ -39,7 +40,7 @@ pub struct Email {
     pub to: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Webhook {
     pub url: Secret,
@@ -52,13 +53,13 @@ pub struct Webhook {
     pub body: Option<Secret>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Chat {
     pub url: Secret,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SignedChat {
     pub url: Secret,
@@ -66,7 +67,7 @@ pub struct SignedChat {
     pub secret: Option<Secret>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Telegram {
     /// The Bot API's server, or without `token`, the whole `sendMessage` URL.
@@ -77,7 +78,7 @@ pub struct Telegram {
     pub thread_id: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ntfy {
     /// The server, or without `topic`, the topic's URL.
@@ -86,7 +87,7 @@ pub struct Ntfy {
     pub token: Option<Secret>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PagerDuty {
     /// The Events API's `enqueue` URL, if not the usual one.
@@ -94,7 +95,7 @@ pub struct PagerDuty {
     pub routing_key: Secret,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Alertmanager {
     /// Every instance of the cluster.

@@ -5,12 +5,13 @@ use std::path::Path;
 
 use encoding_rs::Encoding;
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::model::Name;
 use crate::schedule::Zone;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Format {
@@ -32,8 +33,9 @@ pub enum Format {
 }
 
 /// A regular expression.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Pattern(pub Regex);
 
 impl TryFrom<String> for Pattern {
@@ -50,7 +52,7 @@ impl PartialEq for Pattern {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Log {
     pub name: Name,

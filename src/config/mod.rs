@@ -7,6 +7,7 @@ mod jobs;
 pub mod lint;
 pub mod logs;
 pub mod receivers;
+pub mod schema;
 pub mod sources;
 mod typed;
 mod variables;
@@ -15,9 +16,10 @@ mod yaml;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use access::{Scope, Token};
+pub use access::{Scope, Tls, Token};
 use logs::Log;
 use receivers::Receiver;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use sources::Source;
 pub use typed::choices;
@@ -32,7 +34,7 @@ const PROBLEMS_SHOWN: usize = 10;
 const FILE_BYTES: u64 = 64 << 20;
 
 /// The config file as written.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct File {
     /// The address to serve on. Beyond loopback it needs `tokens`.
@@ -43,6 +45,8 @@ struct File {
     external_url: Option<String>,
     /// Fetched every 30 seconds while tickwatch is healthy.
     heartbeat_url: Option<Secret>,
+    /// Serves HTTPS in place of HTTP.
+    tls: Option<Tls>,
     tokens: Vec<Token>,
     /// How long runs and resolved alerts are kept.
     retention: Option<Span>,
@@ -67,6 +71,7 @@ pub struct Config {
     /// Without a final slash.
     pub external_url: Option<String>,
     pub heartbeat_url: Option<Secret>,
+    pub tls: Option<Tls>,
     pub tokens: Vec<Token>,
     pub retention: Span,
     pub plan: Arc<Plan>,
@@ -194,6 +199,7 @@ fn check(mut file: File, folder: &Path, globs: Vec<String>) -> Result<Config, Ve
         database: file.database.unwrap_or_else(|| "sqlite://tickwatch.db".into()),
         external_url: file.external_url.map(|url| url.trim().trim_end_matches('/').to_owned()),
         heartbeat_url: file.heartbeat_url,
+        tls: file.tls.map(|Tls { cert, key }| Tls { cert: folder.join(cert), key: folder.join(key) }),
         tokens: file.tokens,
         retention: file.retention.unwrap_or(Span::from_days(30)),
         plan: Arc::new(plan),

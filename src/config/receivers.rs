@@ -1,5 +1,6 @@
 //! The `receivers` section: who hears what, and how often.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::channels::{Alertmanager, Channel, Chat, Email, Fault, Ntfy, PagerDuty, SignedChat, Telegram, Webhook};
@@ -11,7 +12,7 @@ use crate::time::Span;
 
 macro_rules! receiver {
     ($($key:ident: $variant:ident($type:ty),)*) => {
-        #[derive(Clone, Debug, PartialEq, Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub struct Receiver {
             pub name: Name,
@@ -67,7 +68,7 @@ fn seconds<const COUNT: i64>() -> Span {
 }
 
 /// Whom to tell of a critical alert that stays unacknowledged.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Escalate {
     pub after: Span,

@@ -1,11 +1,12 @@
 //! The `sources` section: schedulers that are polled.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::model::Name;
 use crate::time::Span;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Source {
     pub name: Name,

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Day, Run, Status};
@@ -14,7 +15,7 @@ const RECENT_RUNS: usize = 50;
 const OUTCOMES: u32 = 20;
 
 /// What became of one run or fire time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::FromRepr, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::FromRepr, strum::Display, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Outcome {

@@ -10,7 +10,7 @@ use super::history::History;
 use super::ledger::Ledger;
 use super::pairing::Runs;
 use super::timers::Armed;
-use crate::model::{Context, Day, Finding, Job, Name, Registration, Run, Subject, text};
+use crate::model::{Context, Day, Finding, Job, JobSettings, Name, Registration, Run, Subject, text};
 use crate::time::{Span, Timestamp};
 
 const GRACE: Span = Span::from_mins(2);
@@ -76,6 +76,28 @@ impl Watched {
 
     pub fn is_configured(&self) -> bool {
         self.state.configured
+    }
+
+    /// Neither the config file nor a polled scheduler owns it.
+    pub fn is_editable(&self) -> bool {
+        !self.state.configured && self.state.found_by.is_empty()
+    }
+
+    /// What it was given by its events, its scheduler or the API.
+    pub fn registered(&self) -> Option<&JobSettings> {
+        self.state.registered.as_ref().map(|(_, settings)| &*settings.0)
+    }
+
+    /// The first fire time since its last run that has passed without one.
+    pub fn overdue_since(&self, now: Timestamp) -> Option<Timestamp> {
+        let ledger = &self.state.ledger;
+        let lane = ledger.lanes.first().filter(|_| self.open_runs().is_empty())?;
+        let fires = std::iter::successors(lane.due(&self.job, &[]), |fire| self.job.fire_after(*fire));
+        let pending = fires
+            .take(1000)
+            .take_while(|fire| *fire < now)
+            .find(|fire| Some(*fire) > lane.reached.max(lane.last_locked) && !self.job.is_excused(*fire));
+        lane.misses.filter(|misses| Some(misses.first) > lane.reached).map(|misses| misses.first).or(pending)
     }
 
     pub fn owed_from(&self) -> Timestamp {
@@ -150,8 +172,7 @@ impl Watched {
 
     /// Starts a new day's summary if `time` is in a later one.
     pub(super) fn turn_day(&mut self, time: Timestamp, alerts: &mut Alerts, days: &mut Vec<(Name, Day)>) {
-        let number = (time + Span::from_secs(self.job.zone.offset_at(time).into())).day();
-        if let Some(day) = self.state.history.turn_to(number) {
+        if let Some(day) = self.state.history.turn_to(self.job.zone.day(time)) {
             slowing::on_day(self, &day, alerts);
             days.push((self.job.name.clone(), day));
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Finding, Name};
@@ -23,6 +24,7 @@ use crate::time::Timestamp;
     strum::IntoStaticStr,
     strum::EnumString,
     strum::VariantArray,
+    JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -62,6 +64,7 @@ pub enum Kind {
     strum::Display,
     strum::IntoStaticStr,
     strum::EnumString,
+    JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]

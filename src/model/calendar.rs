@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use chrono::NaiveDate;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::stated::{Stated, leading_date};
@@ -47,7 +48,7 @@ impl fmt::Display for DateRange {
 }
 
 /// A maintenance window as written: `from` and `until`, or `cron` and `for`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Maintenance {
     #[serde(skip_serializing_if = "Option::is_none")]

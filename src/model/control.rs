@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, Name, Registration, Severity, text};
@@ -30,7 +31,7 @@ pub struct Silence {
 }
 
 /// Fits an alert if every key that is given has a value that fits. In names, `*` is any text.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Matcher {
     pub job: Vec<Name>,

@@ -1,5 +1,6 @@
 //! The evidence behind an alert. `diagnosis` puts it into words.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Bounds, Kind, Name, Severity};
@@ -131,7 +132,7 @@ pub enum MissCause {
 }
 
 /// A job, and since when it has held a thread or waited for one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Holder {
     pub job: Name,
     pub since: Timestamp,

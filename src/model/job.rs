@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::calendar::Window;
@@ -141,7 +142,7 @@ fn schedule_of(settings: &JobSettings, machine_zone: &Zone) -> Result<Option<Sch
 }
 
 /// A thread pool that jobs share.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PoolSettings {
     pub name: Name,

@@ -1,11 +1,12 @@
 //! What one receiver is to be told of one alert.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Alert;
 use crate::time::Timestamp;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Reason {

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use super::DateRange;
 use crate::schedule::{Dialect, Zone};
+use crate::time::{Span, Timestamp};
 
 /// The last `bytes` of `text` at most, on a character boundary.
 pub fn tail(text: &str, bytes: usize) -> &str {
@@ -71,7 +73,29 @@ macro_rules! serde_as_text {
     )*};
 }
 
-serde_as_text!(Zone, Dialect, super::DateRange);
+serde_as_text!(Zone, Dialect, DateRange);
+
+macro_rules! text_schema {
+    ($($type:ident: $schema:tt,)*) => {$(
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!($schema)
+            }
+        }
+    )*};
+}
+
+text_schema! {
+    Timestamp: {"type": "string", "format": "date-time"},
+    Span: {"type": "string", "examples": ["90s", "5m", "1h30m", "30d"]},
+    Zone: {"type": "string", "examples": ["UTC", "Asia/Shanghai"]},
+    DateRange: {"type": "string", "examples": ["2027-10-01", "2027-10-01..2027-10-07"]},
+    Dialect: {"type": "string", "enum": Vec::from_iter(<Dialect as strum::VariantArray>::VARIANTS)},
+}
 
 #[cfg(test)]
 mod tests {

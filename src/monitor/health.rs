@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{Name, text};
@@ -25,7 +26,7 @@ pub struct Health {
 }
 
 /// An event or a line that was invalid. Its content is not kept, as it may hold anything.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Rejection {
     pub at: Timestamp,
     /// Where it came from: a source's name, or `http`.

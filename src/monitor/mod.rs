@@ -126,22 +126,22 @@ impl Monitor {
         self.job_count.load(Ordering::Relaxed)
     }
 
-    /// A job's runs, open ones included, the latest to arrive first. None if there is no such job.
-    pub async fn runs(&self, filter: RunFilter<'_>) -> store::Result<Option<Vec<Run>>> {
+    /// Each with its job, open ones included, the latest to arrive first.
+    pub async fn runs(&self, filter: RunFilter<'_>) -> store::Result<Vec<(Name, Run)>> {
         // Memory first: a run that leaves it meanwhile is then found in the database.
-        let recent: Vec<Run> = {
+        let mut recent: Vec<(Name, Run)> = {
             let live = self.live();
-            let Some(watched) = live.engine.job(filter.job) else { return Ok(None) };
-            let unstored = live.committing.of_job(filter.job).chain(live.runs.of_job(filter.job));
-            unstored
-                .chain(watched.open_runs().iter().cloned())
-                .filter(|run| run.id < filter.before && run.started >= filter.since)
-                .collect()
+            let open = filter
+                .jobs
+                .iter()
+                .filter_map(|job| live.engine.job(job))
+                .flat_map(|it| it.open_runs().iter().map(|run| (it.job.name.clone(), run.clone())));
+            live.committing.of_jobs(filter.jobs).chain(live.runs.of_jobs(filter.jobs)).chain(open).collect()
         };
-        let limit = filter.limit;
-        let by_id: BTreeMap<u64, Run> =
-            self.store.runs(filter).await?.into_iter().chain(recent).map(|run| (run.id, run)).collect();
-        Ok(Some(by_id.into_values().rev().take(limit).collect()))
+        recent.retain(|(_, run)| run.id < filter.before && (run.started >= filter.since || run.ended.is_none()));
+        let all = self.store.runs(&filter).await?.into_iter().chain(recent);
+        let by_id: BTreeMap<u64, (Name, Run)> = all.map(|(job, run)| (run.id, (job, run))).collect();
+        Ok(by_id.into_values().rev().take(filter.limit).collect())
     }
 
     pub fn config(&self) -> Arc<Config> {

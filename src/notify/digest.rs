@@ -36,7 +36,7 @@ struct Digest {
 impl Digest {
     /// Covers the whole days, in each job's zone, from the digest before until this one.
     async fn gather(monitor: &Monitor, receiver: &Receiver, cron: &Cron, due: Timestamp) -> store::Result<Self> {
-        let day = |time: Timestamp| Timestamp::from(cron.zone().local(time).and_utc()).day();
+        let day = |time: Timestamp| cron.zone().day(time);
         let last = day(due) - 1;
         let first = cron.latest_by(due - Span::MILLISECOND).map_or(last, day).clamp(last - 30, last);
         let mut counts: HashMap<i64, [u32; 3]> = HashMap::new();

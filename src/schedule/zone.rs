@@ -101,6 +101,15 @@ impl Zone {
         self.0.rules.to_offset(instant(time.secs())).seconds()
     }
 
+    /// The date here, in days since the epoch.
+    pub fn day(&self, time: Timestamp) -> i64 {
+        (time + Span::from_secs(self.offset_at(time).into())).day()
+    }
+
+    pub fn day_start(&self, day: i64) -> Timestamp {
+        self.resolve(Timestamp::from_millis(day * Span::DAY.millis()).utc().naive_utc())
+    }
+
     pub fn local(&self, time: Timestamp) -> NaiveDateTime {
         (time + Span::from_secs(self.offset_at(time).into())).utc().naive_utc()
     }

@@ -18,6 +18,7 @@ use tower_http::decompression::RequestDecompressionLayer;
 use crate::api::access::{self, Access};
 use crate::api::{self, Route};
 use crate::monitor::Monitor;
+use crate::web;
 
 const CONNECTIONS: usize = 4096;
 /// How long a connection may take to send a request's headers, or lie idle between requests.
@@ -25,17 +26,19 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 const DRAIN: Duration = Duration::from_secs(3);
 
 pub fn routes() -> Vec<Route> {
-    api::routes()
+    api::routes().into_iter().chain(web::routes()).collect()
 }
 
 async fn guard(State((monitor, access)): State<(Monitor, Access)>, request: Request, next: Next) -> Response {
-    if let Access::Api(scope) = access
-        && let Err(refusal) =
-            access::authorize(&monitor.config(), request.headers(), access::bearer(request.headers()), scope)
-    {
-        return refusal.into_response();
+    let headers = request.headers();
+    match access {
+        Access::Page(scope) => web::admit(&monitor, scope, request, next).await,
+        Access::Api(scope) => match access::authorize(&monitor.config(), headers, access::bearer(headers), scope) {
+            Ok(_) => next.run(request).await,
+            Err(refusal) => refusal.into_response(),
+        },
+        Access::Open | Access::Ingest => next.run(request).await,
     }
-    next.run(request).await
 }
 
 fn router(monitor: Monitor) -> Router {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -13,32 +14,57 @@ use crate::schedule::{Dialect, Zone};
 use crate::time::{Span, Timestamp};
 
 /// An event as it was sent. Other fields are ignored, so that a log line may carry more.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, bound(deserialize = "'de: 'a"), expecting = "an event object")]
+#[schemars(rename = "Event", bound = "")]
 pub struct Written<'a> {
+    #[schemars(with = "String")]
     job: Scalar<'a>,
+    #[schemars(with = "String")]
     event: Scalar<'a>,
+    #[schemars(with = "Option<String>")]
     status: Scalar<'a>,
+    #[schemars(with = "Option<Timestamp>")]
     at: Scalar<'a>,
+    #[schemars(with = "Option<Timestamp>")]
     sent_at: Scalar<'a>,
+    #[schemars(with = "Option<Timestamp>")]
     received_at: Scalar<'a>,
+    #[schemars(with = "Option<String>")]
     run_id: Scalar<'a>,
+    #[schemars(with = "Option<String>")]
     host: Scalar<'a>,
+    #[schemars(with = "Option<f64>")]
     duration_ms: Scalar<'a>,
+    #[schemars(with = "Option<i32>")]
     exit_code: Scalar<'a>,
+    #[schemars(with = "Option<String>")]
     message: Scalar<'a>,
+    #[schemars(with = "Option<String>")]
     trace_id: Scalar<'a>,
+    #[schemars(with = "Option<String>")]
     level: Scalar<'a>,
+    #[schemars(with = "Option<String>")]
     failure_class: Scalar<'a>,
+    #[schemars(with = "Option<u32>")]
     attempt: Scalar<'a>,
+    #[schemars(with = "Option<String>")]
     trigger: Scalar<'a>,
+    #[schemars(with = "Option<Shard>")]
     shard: Option<&'a RawValue>,
+    #[schemars(with = "Option<BTreeMap<String, f64>>")]
     counts: Option<&'a RawValue>,
+    #[schemars(with = "Option<BTreeMap<String, String>>")]
     schedule: Option<&'a RawValue>,
+    #[schemars(with = "Option<String>")]
     pool: Scalar<'a>,
+    #[schemars(with = "Option<u32>")]
     size: Scalar<'a>,
+    #[schemars(with = "Option<u32>")]
     active: Scalar<'a>,
+    #[schemars(with = "Option<u32>")]
     queued: Scalar<'a>,
+    #[schemars(with = "Option<u64>")]
     rejected: Scalar<'a>,
 }
 

@@ -40,10 +40,11 @@ impl RunRows {
     }
 
     /// Oldest first, so a later version of a run follows an earlier.
-    pub fn of_job(&self, job: &str) -> impl Iterator<Item = Run> {
-        let job = job_key(job);
-        let rows = self.rows.iter().filter(move |row| row.job == job);
-        rows.filter_map(|row| rmp_serde::from_slice(&self.bytes[row.data.clone()]).ok())
+    pub fn of_jobs(&self, jobs: &[Name]) -> impl Iterator<Item = (Name, Run)> {
+        let names: foldhash::HashMap<i64, &Name> = jobs.iter().map(|job| (job_key(job), job)).collect();
+        self.rows.iter().filter_map(move |row| {
+            Some((Name::clone(names.get(&row.job)?), rmp_serde::from_slice(&self.bytes[row.data.clone()]).ok()?))
+        })
     }
 
     /// By id, and only the last version of each: PostgreSQL refuses to write one row twice in a statement.

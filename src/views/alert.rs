@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::diagnosis::Language;
@@ -7,7 +8,7 @@ use crate::model::{Alert, Finding, Kind, Name, Notice, Reason, Severity};
 use crate::routing::Standing;
 use crate::time::Timestamp;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AlertView {
     pub id: u64,
     /// `firing` or `resolved`.
@@ -93,6 +94,17 @@ impl AlertView {
             url: external_url.map(|base| super::job_link(base, alert)),
             reason: None,
         }
+    }
+
+    /// Why it may be going untold.
+    pub fn marks(&self) -> Vec<&'static str> {
+        let marks = [
+            (self.acknowledged_at.is_some(), "acknowledged"),
+            (self.silenced_until.is_some(), "silenced"),
+            (self.muted_by.is_some(), "muted"),
+            (self.flapping, "flapping"),
+        ];
+        marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect()
     }
 
     /// The most specific name of what it is about.

@@ -1,14 +1,28 @@
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Engine, Watched};
+use crate::engine::{Engine, Outcome, Watched};
 use crate::model::{Kind, Name, Severity, Status};
 use crate::schedule::{Dialect, Schedule};
 use crate::time::{Span, Timestamp};
 
 /// In order of urgency.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+    JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum JobState {
@@ -21,7 +35,7 @@ pub enum JobState {
     Paused,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ScheduleView {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cron: Option<String>,
@@ -35,7 +49,7 @@ pub struct ScheduleView {
     pub description: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct JobView {
     pub name: Name,
     pub state: JobState,
@@ -50,6 +64,14 @@ pub struct JobView {
     pub configured: bool,
     /// The log or polled source that it last reported through.
     pub source: Option<Name>,
+    /// The API and the pages can change and remove it.
+    pub editable: bool,
+    /// It has a `rerun_url`.
+    pub can_rerun: bool,
+    /// What became of its last 20 runs and fire times, the oldest first.
+    pub recent: Vec<Outcome>,
+    /// Of its last 20 clean successes, the oldest first.
+    pub recent_durations_ms: Vec<i64>,
     pub starts_only: bool,
     pub next_run_at: Option<Timestamp>,
     pub grace_ms: Option<i64>,
@@ -117,6 +139,10 @@ impl JobView {
             timezone: job.zone.to_string(),
             configured: watched.is_configured(),
             source: watched.source().cloned(),
+            editable: watched.is_editable(),
+            can_rerun: job.rules.rerun_url.is_some(),
+            recent: history.outcomes().collect(),
+            recent_durations_ms: history.durations().rev().take(20).rev().map(Span::millis).collect(),
             starts_only: job.rules.reports_end == Some(false) || history.last_status == Some(Status::Started),
             next_run_at,
             grace_ms: next_run_at.map(|fire| watched.grace(fire).millis()),

@@ -172,3 +172,34 @@ fn every_line_on_disk_is_read_exactly_once() {
         );
     }
 }
+
+#[test]
+fn a_packed_copy_that_is_renamed_during_a_poll_is_still_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, mut follower, mut read) = (|name: &str| folder.path().join(name), Follower::default(), String::new());
+    let mut poll = || {
+        let mut sink = |chunk: Chunk, _: &Follower| {
+            read.push_str(str::from_utf8(chunk.lines).unwrap());
+            for (from, to) in [("app.log.2.gz", "app.log.4.gz"), ("app.log.1.gz", "app.log.3.gz")] {
+                let _ = fs::rename(path(from), path(to));
+            }
+            Ok::<(), ()>(())
+        };
+        follower.poll(&path("app.log").to_string_lossy(), Timestamp::default(), &mut sink).unwrap();
+    };
+    fs::write(path("app.log"), "").unwrap();
+    poll();
+    for number in [2, 1] {
+        writeln!(
+            flate2::write::GzEncoder::new(
+                File::create(path(&format!("app.log.{number}.gz"))).unwrap(),
+                Default::default()
+            ),
+            "{number}"
+        )
+        .unwrap();
+    }
+    poll();
+    poll();
+    assert!(read == "2\n1\n" || read == "1\n2\n", "{read}");
+}

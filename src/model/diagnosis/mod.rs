@@ -6,6 +6,7 @@ mod english;
 use std::fmt::Display;
 
 use chrono::{NaiveDateTime, Timelike};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Alert;
@@ -20,7 +21,7 @@ pub struct Diagnosis {
     pub advice: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Language {
     #[default]

@@ -160,7 +160,7 @@ impl Follower {
         let fits = match tracked.finished {
             Some(len) => file.is_gzip() && len == file.len,
             None if file.is_gzip() => {
-                tracked.cursor.offset > 0 && gzip_head(&file.path).is_ok_and(|head| tracked.cursor.begins(&head))
+                tracked.cursor.offset > 0 && gzip_head(file).is_ok_and(|head| tracked.cursor.begins(&head))
             }
             None => {
                 let handle = tracked.handle.take().map_or_else(|| open(file), Ok)?;
@@ -217,7 +217,7 @@ impl Follower {
             tracked.finished = Some(file.len);
         } else if file.is_gzip() {
             // One that is still being written is looked at again next time.
-            let Ok(head) = gzip_head(&file.path) else { return Ok(()) };
+            let Ok(head) = gzip_head(file) else { return Ok(()) };
             let same = |cursor: &Cursor| cursor.offset > 0 && cursor.begins(&head);
             if self.files.values().any(|other| other.finished.is_none() && same(&other.cursor))
                 || file.path.with_extension("").exists()
@@ -298,11 +298,15 @@ impl Follower {
             return Ok(Ok(()));
         };
         let skipped = tracked.cursor.offset - tracked.cursor.sample_len() as u64;
-        let opened = gzip_head(&file.path).and_then(|head| {
+        let opened = gzip_head(file).and_then(|head| {
             let mut reader = MultiGzDecoder::new(open(file)?);
             io::copy(&mut reader.by_ref().take(skipped), &mut io::sink())?;
             Ok((head, reader))
         });
+        // It was renamed since it was listed, which changes no stamp.
+        if opened.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound) {
+            return Ok(Ok(()));
+        }
         let (mut bytes, mut complete) = (Vec::new(), false);
         if let Ok((head, mut reader)) = opened {
             while let Ok(count) = reader.by_ref().take(CHUNK).read_to_end(&mut bytes) {
@@ -355,9 +359,9 @@ fn open(file: &Listed) -> io::Result<File> {
     if (metadata.dev(), metadata.ino()) == file.id { Ok(handle) } else { Err(io::ErrorKind::NotFound.into()) }
 }
 
-fn gzip_head(path: &Path) -> io::Result<Vec<u8>> {
+fn gzip_head(file: &Listed) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
-    MultiGzDecoder::new(File::open(path)?).take(SAMPLE).read_to_end(&mut head).map(|_| head)
+    MultiGzDecoder::new(open(file)?).take(SAMPLE).read_to_end(&mut head).map(|_| head)
 }
 
 /// Whether the file so far holds only what the current file of its stream does.

@@ -1,0 +1,84 @@
+//! How the pages write times, durations and alerts.
+
+use askama::filters::Safe;
+
+use super::visit::Visit;
+use crate::api::alerts::views;
+use crate::model::Alert;
+use crate::model::diagnosis::{Diagnosis, Language, clock_face};
+use crate::monitor::Monitor;
+use crate::schedule::Zone;
+use crate::time::{Span, Timestamp};
+use crate::views::{AlertView, segment};
+
+/// An alert, ready to show.
+pub struct Card {
+    pub view: AlertView,
+    pub headline: String,
+    pub diagnosis: Diagnosis,
+    pub zone: Zone,
+}
+
+impl Card {
+    pub fn all(monitor: &Monitor, alerts: &[Alert]) -> Vec<Self> {
+        let card = |(alert, view): (&Alert, AlertView)| Self {
+            view,
+            headline: crate::notify::headline(alert, Language::En),
+            diagnosis: alert.diagnosis(),
+            zone: alert.context.zone.clone(),
+        };
+        alerts.iter().zip(views(monitor, alerts)).map(card).collect()
+    }
+
+    pub fn tone(&self) -> String {
+        if self.view.resolved_at.is_some() { "resolved".into() } else { self.view.severity.to_string() }
+    }
+
+    /// The fields of a silence that covers this alert alone.
+    pub fn matcher(&self) -> Vec<(&'static str, String)> {
+        let view = &self.view;
+        let names = [("job", &view.job), ("host", &view.host), ("pool", &view.pool), ("source", &view.source)];
+        names
+            .into_iter()
+            .filter_map(|(key, name)| Some((key, name.as_ref()?.to_string())))
+            .chain([("kind", view.kind.to_string())])
+            .collect()
+    }
+}
+
+pub fn millis(millis: &i64) -> Span {
+    Span::from_millis(*millis)
+}
+
+pub fn is_link(text: &str) -> bool {
+    (text.starts_with("https://") || text.starts_with("http://")) && !text.contains(char::is_whitespace)
+}
+
+impl Visit {
+    pub fn job(&self, name: &str) -> String {
+        format!("{}jobs/{}", self.root, segment(name))
+    }
+
+    /// In `zone`, with the date unless it is today. The script adds the reader's own time.
+    pub fn time(&self, time: &Timestamp, zone: &Zone) -> Safe<String> {
+        let local = zone.local(*time);
+        let date =
+            if zone.day(*time) == zone.day(self.now) { String::new() } else { local.format("%-d %b ").to_string() };
+        Safe(format!(
+            r#"<time datetime="{time}" data-offset="{}">{date}{}</time>"#,
+            zone.offset_at(*time) / 60,
+            clock_face(local)
+        ))
+    }
+
+    /// `3 min ago` or `in 2 h`.
+    pub fn relative(&self, time: &Timestamp) -> String {
+        let distance = (*time - self.now).abs().max(Span::SECOND);
+        let unit = [Span::DAY, Span::HOUR, Span::MINUTE]
+            .into_iter()
+            .find(|unit| distance >= *unit * 2)
+            .unwrap_or(Span::SECOND);
+        let rounded = unit * ((distance + unit / 2).millis() / unit.millis());
+        if *time > self.now { format!("in {rounded}") } else { format!("{rounded} ago") }
+    }
+}
