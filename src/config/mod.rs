@@ -9,6 +9,7 @@ pub mod receivers;
 pub mod sources;
 mod typed;
 mod variables;
+pub mod xxl_job;
 mod yaml;
 
 use std::path::{Path, PathBuf};

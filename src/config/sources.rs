@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::xxl_job::XxlJob;
 use crate::model::Name;
 use crate::time::Span;
 
@@ -12,6 +13,8 @@ pub struct Source {
     /// The time between polls.
     #[serde(default = "default_interval")]
     pub interval: Span,
+    #[serde(rename = "xxl-job", alias = "xxl_job")]
+    pub xxl_job: Option<XxlJob>,
 }
 
 fn default_interval() -> Span {
@@ -23,6 +26,9 @@ impl Source {
     pub(super) fn check(&self) -> Result<(), (&'static str, String)> {
         if self.interval < Span::from_millis(100) {
             return Err(("interval", "must be 100ms or more".into()));
+        }
+        if let Some(xxl_job) = &self.xxl_job {
+            xxl_job.connect_options().map_err(|problem| ("xxl-job", problem))?;
         }
         Ok(())
     }

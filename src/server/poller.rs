@@ -7,13 +7,18 @@ use crate::config::sources::Source;
 use crate::model::Action;
 use crate::monitor::Monitor;
 use crate::sources::polled::Polled;
+use crate::sources::xxl_job;
 use crate::time::Span;
 
 const TIMEOUT: Span = Span::from_secs(20);
 /// A deploy takes a source away for a moment, which is no alert. Its jobs' deadlines wait meanwhile.
 const FAILURES_TOLERATED: u32 = 12;
 
-pub async fn run(_monitor: Monitor, _source: Source, _stop: CancellationToken) {}
+pub async fn run(monitor: Monitor, source: Source, stop: CancellationToken) {
+    if let Some(settings) = source.xxl_job.clone() {
+        follow(xxl_job::Poller::new(source.name.clone(), settings), monitor, source, stop).await;
+    }
+}
 
 async fn follow(mut scheduler: impl Polled, monitor: Monitor, source: Source, stop: CancellationToken) {
     let (name, mut reported, mut failures, mut last_good) = (&source.name, None, 0, clock::now());

@@ -5,3 +5,4 @@ pub mod logs;
 pub mod ping;
 pub mod polled;
 mod scalar;
+pub mod xxl_job;

@@ -1,0 +1,65 @@
+//! From a row of `xxl_job_info` to a job's name and settings.
+
+use std::collections::BTreeMap;
+
+use super::tables::JobRow;
+use crate::model::{Concurrency, Job, JobSettings, Name, Registration, text};
+use crate::schedule::{Dialect, Zone};
+use crate::time::Span;
+
+/// The executor enforces its timeout and reports a failure. A run is stuck only if that report does not come.
+const TIMEOUT_REPORT: Span = Span::MINUTE;
+/// The tables hold whole seconds, so a short run can seem two seconds longer than the last.
+const SLOW_FLOOR: Span = Span::from_secs(3);
+
+/// The id makes it unique. The description is left out, because people reword it.
+pub fn name(source: &str, job: &JobRow) -> Name {
+    let handler = if job.handler.is_empty() { "script" } else { &job.handler };
+    let parts = [(source, 40), (&job.app, 64), (handler, 72)].into_iter().filter(|(part, _)| !part.is_empty());
+    let parts: String = parts.map(|(part, bytes)| text::clip(&text::printable(part), bytes) + ".").collect();
+    format!("{parts}{}", job.id).into()
+}
+
+pub fn registration(name: &Name, job: &JobRow, zone: &Zone) -> Registration {
+    let mut labels = BTreeMap::from([("xxl_app".into(), Name::from(&job.app))]);
+    let scheduled = schedule(job, zone).unwrap_or_else(|problem| {
+        tracing::warn!("{name} is watched without a schedule: {}", text::printable(&problem));
+        labels.insert("xxl_schedule_error".into(), problem.into());
+        JobSettings::default()
+    });
+    labels.insert("xxl_status".into(), if job.enabled { "running" } else { "stopped" }.into());
+    let is_discarding = job.block_strategy == "DISCARD_LATER";
+    Registration::from(JobSettings {
+        timezone: Some(zone.clone()),
+        timeout: (job.timeout_secs > 0).then(|| Span::from_secs(job.timeout_secs) + TIMEOUT_REPORT),
+        retries: Some(job.retries.try_into().unwrap_or(0)),
+        concurrency: Some(if is_discarding { Concurrency::Skip } else { Concurrency::Forbid }),
+        slow_floor: Some(SLOW_FLOOR),
+        owner: (!job.author.is_empty()).then(|| job.author.as_str().into()),
+        description: (!job.description.is_empty()).then(|| job.description.as_str().into()),
+        labels: Some(labels),
+        ..scheduled
+    })
+}
+
+/// The job with only its schedule, if that can be read.
+pub fn scheduled(job: &JobRow, zone: &Zone) -> Option<Job> {
+    Job::new(Name::default(), schedule(job, zone).ok()?, zone).ok()
+}
+
+fn schedule(job: &JobRow, zone: &Zone) -> Result<JobSettings, String> {
+    let mut settings = JobSettings::default();
+    match job.schedule_type.as_str() {
+        _ if !job.enabled => {}
+        "NONE" => {}
+        "CRON" => (settings.cron, settings.dialect) = (Some(job.schedule.as_str().into()), Some(Dialect::XxlJob)),
+        "FIX_RATE" => {
+            let secs: u32 =
+                job.schedule.parse().map_err(|_| format!("`{}` is not a number of seconds", job.schedule))?;
+            settings.every = Some(Span::from_secs(secs.into()));
+        }
+        other => return Err(format!("the schedule type `{other}` is unknown: give the job a schedule under `jobs`")),
+    }
+    Job::new(Name::default(), settings.clone(), zone).map_err(|bad| bad.to_string())?;
+    Ok(settings)
+}
