@@ -7,3 +7,4 @@ mod cron;
 mod mail;
 mod programs;
 mod prometheus;
+mod xxl_job;

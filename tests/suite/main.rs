@@ -19,3 +19,4 @@ mod logs;
 mod reference;
 mod scenarios;
 mod sim;
+mod xxl_job;

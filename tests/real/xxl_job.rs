@@ -1,0 +1,169 @@
+//! XXL-JOB's tables on a real MariaDB, read by a user that has only the documented grants.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::programs::{Program, command, run};
+use crate::support::{Sidecar, eventually, repo_file, until};
+
+/// The columns that are read or must not be, as in 2.3 to 3.4, with the indexes of 2.4.
+const TABLES: &str = "
+    CREATE TABLE xxl_job_group (id INT PRIMARY KEY, app_name VARCHAR(64), access_token VARCHAR(255));
+    CREATE TABLE xxl_job_info (
+        id INT PRIMARY KEY, job_group INT DEFAULT 1, job_desc VARCHAR(255), author VARCHAR(64),
+        schedule_type VARCHAR(50) DEFAULT 'NONE', schedule_conf VARCHAR(128), executor_handler VARCHAR(255),
+        executor_param TEXT, executor_block_strategy VARCHAR(50), executor_timeout INT DEFAULT 0,
+        executor_fail_retry_count INT DEFAULT 0, trigger_status TINYINT DEFAULT 1, trigger_next_time BIGINT DEFAULT 0);
+    CREATE TABLE xxl_job_log (
+        id BIGINT AUTO_INCREMENT PRIMARY KEY, job_id INT DEFAULT 1, executor_address VARCHAR(255), executor_param TEXT,
+        executor_sharding_param VARCHAR(20), executor_fail_retry_count INT DEFAULT 0,
+        trigger_time DATETIME DEFAULT NOW(), trigger_code INT DEFAULT 200, trigger_msg TEXT,
+        handle_time DATETIME, handle_code INT DEFAULT 0, handle_msg TEXT, KEY (trigger_time), KEY (handle_code));
+    INSERT INTO xxl_job_group VALUES (1, 'billing', 'hunter2');
+    INSERT INTO xxl_job_info (id, job_desc, executor_handler) VALUES (1, '日终结算', 'settle');";
+const JOB: &str = "xxl.billing.settle.1";
+const PASSWORD: &str = "s3cret";
+
+struct Mariadb(Program);
+
+impl Mariadb {
+    fn start() -> Self {
+        let mut server = Self(Program::prepare());
+        run(server
+            .with_data("mariadb-install-db")
+            .args(["--auth-root-authentication-method=normal", "--skip-test-db"]));
+        server.launch();
+        run(server.client().args(["-e", "CREATE DATABASE xxl_job CHARACTER SET utf8mb4 COLLATE utf8mb4_unicode_ci"]));
+        server.sql(TABLES);
+        server.grant("job_desc");
+        server
+    }
+
+    fn with_data(&self, program: &str) -> Command {
+        let mut command = command(program);
+        command.arg("--no-defaults").arg(format!("--datadir={}", self.0.path("data").display()));
+        command.arg("--innodb-log-file-size=16M").args(nix::unistd::geteuid().is_root().then_some("--user=root"));
+        command
+    }
+
+    fn launch(&mut self) {
+        let mut server = self.with_data("mariadbd");
+        server.args(["--bind-address=127.0.0.1", "--skip-name-resolve", &format!("--port={}", self.0.port)]);
+        self.0.launch(server.arg(format!("--socket={}", self.0.path("socket").display())));
+    }
+
+    fn client(&self) -> Command {
+        let mut client = command("mariadb");
+        client
+            .args(["--no-defaults", "--default-character-set=utf8mb4", "-N", "-uroot", "-S"])
+            .arg(self.0.path("socket"));
+        client
+    }
+
+    /// In Shanghai's time, as the admin writes.
+    fn sql(&self, sql: &str) -> String {
+        run(self.client().args(["xxl_job", "-e", &format!("SET time_zone = '+08:00'; {sql}")]))
+    }
+
+    fn grant(&self, description_column: &str) {
+        let page = std::fs::read_to_string(repo_file("docs/xxl-job.md")).unwrap();
+        let grants = page.split_once("```sql").unwrap().1.split_once("```").unwrap().0;
+        self.sql(&grants.replace('…', PASSWORD).replace("job_desc", description_column));
+    }
+
+    fn watch(&self) -> Sidecar {
+        Sidecar::start(&format!(
+            "jobs: [{{name: 'xxl.*', grace: 1s, failures: 1}}]\nsources:\n- name: xxl\n  interval: 100ms\n  xxl-job: \
+             {{database: 'mysql://tickwatch:{PASSWORD}@{}/xxl_job', timezone: Asia/Shanghai}}",
+            self.0.address()
+        ))
+    }
+
+    /// How many rows and index entries the server has gone through.
+    fn rows_read(&self) -> u64 {
+        let sum =
+            "SELECT SUM(variable_value) FROM information_schema.global_status WHERE variable_name LIKE 'HANDLER_READ%'";
+        self.sql(sum).trim().parse().unwrap()
+    }
+}
+
+#[track_caller]
+fn await_run(sidecar: &Sidecar, id: &str, status: &str) -> Value {
+    let is_it = |run: &Value| run["run_id"] == id && run["status"] == status;
+    eventually(&format!("row {id} to be {status}"), || sidecar.runs(JOB).into_iter().find(is_it))
+}
+
+#[track_caller]
+fn await_description(sidecar: &Sidecar, text: &str) {
+    until(text, || sidecar.get(&format!("/api/v1/jobs/{JOB}")).text.contains(text));
+}
+
+#[test]
+fn rows_become_runs_and_a_misfire_is_missed() {
+    let database = Mariadb::start();
+    let sidecar = database.watch();
+    await_description(&sidecar, "日终结算");
+    database.sql(
+        "INSERT INTO xxl_job_log (id, executor_address, trigger_msg) \
+         VALUES (1, 'http://10.0.0.1:9999/', '任务触发类型：Cron触发<br>…')",
+    );
+    assert_eq!(await_run(&sidecar, "1", "running")["host"], "10.0.0.1:9999");
+    database.sql("UPDATE xxl_job_log SET handle_code = 500, handle_time = NOW(), handle_msg = '库存不足'");
+    assert!(sidecar.await_alert("failing").to_string().contains("库存不足"));
+
+    // The layout before 3.3, then the one that quotes the parameter.
+    let head = "Job trigger type：Cron trigger<br>…<br><br><span> >>>>>>>>>>>Trigger Job<<<<<<<<<<< </span><br>";
+    for (id, address, rest, reason) in [
+        ("2", "NULL", "no executor<br><br>", "no executor"),
+        ("3", "NULL", "<br>Address：none<br>Param：hunter2<br>Msg：error, Router Fail.", "Address：none"),
+        ("4", "'a'", "<br>Address：a<br>Param：error, hunter2<br>Msg：error, no handler", "no handler"),
+        ("5", "'a'", "<br>Address：a<br>Param：hunter2<br>Msg：fail", "the dispatch failed"),
+    ] {
+        database.sql(&format!(
+            "INSERT INTO xxl_job_log (id, executor_address, trigger_code, trigger_msg) \
+             VALUES ({id}, {address}, 500, '{head}{rest}')"
+        ));
+        assert_eq!(await_run(&sidecar, id, "failure")["message"], reason);
+    }
+
+    database.sql("UPDATE xxl_job_info SET schedule_type = 'CRON', schedule_conf = '* * * * * ?'");
+    assert_eq!(sidecar.await_alert("missed")["job"], JOB);
+}
+
+#[test]
+fn it_outlasts_an_outage_and_an_upgrade() {
+    let mut database = Mariadb::start();
+    let sidecar = database.watch();
+    await_description(&sidecar, "日终结算");
+    database.0.kill();
+    sidecar.await_alert("source_down");
+    database.launch();
+    database.sql("ALTER TABLE xxl_job_info RENAME COLUMN job_desc TO name; UPDATE xxl_job_info SET name = 'renamed'");
+    database.sql("DROP USER tickwatch");
+    database.0.kill();
+    database.launch();
+    until("the refusal", || sidecar.await_alert("source_down").to_string().contains("check the user and password"));
+    assert!(!format!("{:?}{}", sidecar.alerts(), sidecar.log()).contains(PASSWORD));
+    database.grant("name");
+    await_description(&sidecar, "renamed");
+    until("the source to be up", || sidecar.alerts().is_empty());
+}
+
+#[test]
+fn a_large_table_is_never_scanned_and_may_be_truncated() {
+    let database = Mariadb::start();
+    database.sql(
+        "INSERT INTO xxl_job_log (id, job_id, trigger_time, handle_time, handle_code) \
+         SELECT seq, IF(seq % 100, 2, 1), @t := NOW() - INTERVAL 300000 - seq SECOND, @t, 500 FROM seq_1_to_200000",
+    );
+    let before = database.rows_read();
+    let sidecar = database.watch();
+    await_run(&sidecar, "200000", "failure");
+    assert_eq!((sidecar.runs(JOB).len(), sidecar.alerts()), (100, vec![]));
+    let read = database.rows_read() - before;
+    assert!(read < 50_000, "{read} rows were read");
+
+    database.sql("TRUNCATE xxl_job_log; INSERT INTO xxl_job_log (handle_time, handle_code) VALUES (NOW(), 200)");
+    await_run(&sidecar, "1", "success");
+}

@@ -1,0 +1,5 @@
+//! The XXL-JOB source without its SQL, which `tests/real` covers.
+
+mod jobs;
+mod log;
+mod world;
