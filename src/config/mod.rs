@@ -11,6 +11,7 @@ pub mod schema;
 pub mod sources;
 mod typed;
 mod variables;
+pub mod xxl_job;
 mod yaml;
 
 use std::path::{Path, PathBuf};

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::xxl_job::XxlJob;
 use crate::model::Name;
 use crate::time::Span;
 
@@ -13,6 +14,8 @@ pub struct Source {
     /// The time between polls.
     #[serde(default = "default_interval")]
     pub interval: Span,
+    #[serde(rename = "xxl-job", alias = "xxl_job")]
+    pub xxl_job: Option<XxlJob>,
 }
 
 fn default_interval() -> Span {
@@ -24,6 +27,9 @@ impl Source {
     pub(super) fn check(&self) -> Result<(), (&'static str, String)> {
         if self.interval < Span::from_millis(100) {
             return Err(("interval", "must be 100ms or more".into()));
+        }
+        if let Some(xxl_job) = &self.xxl_job {
+            xxl_job.connect_options().map_err(|problem| ("xxl-job", problem))?;
         }
         Ok(())
     }

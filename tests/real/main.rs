@@ -8,3 +8,4 @@ mod cron;
 mod mail;
 mod programs;
 mod prometheus;
+mod xxl_job;

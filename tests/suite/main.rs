@@ -24,3 +24,4 @@ mod routing;
 mod scenarios;
 mod sim;
 mod wrapper;
+mod xxl_job;
