@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Engine;
+use super::detect::missed;
 use super::history::Outcome;
 use super::jobs::JobKey;
 use crate::model::{Name, Registration};
@@ -53,8 +54,8 @@ impl Engine {
         const COUNTED: usize = 10_000;
         let Some(key) = self.jobs.key(name) else { return };
         let Some(watched) = self.jobs.edit(key) else { return };
-        let (job, state) = (&watched.job, &mut watched.state);
-        for index in 0..state.ledger.lanes.len() {
+        for index in 0..watched.state.ledger.lanes.len() {
+            let (job, state) = (&watched.job, &mut watched.state);
             let lane = &state.ledger.lanes[index];
             let fires = std::iter::successors(lane.due(job, &state.runs.open), |fire| job.fire_after(*fire));
             let (mut met, mut unseen) = (0, 0);
@@ -62,13 +63,17 @@ impl Engine {
                 *if state.ledger.is_met(lane, fire) { &mut met } else { &mut unseen } += 1;
             }
             if unseen > 0 {
-                state.ledger.lanes[index].judge_through(job, through);
+                let lane = &mut state.ledger.lanes[index];
+                lane.judge_through(job, through);
+                // Where no run is ever seen, nothing else would end a gap or a wait for a thread.
+                lane.reached = lane.reached.max(Some(through));
                 state.history.expect(if job.cron().is_some() { met } else { 0 });
                 state.history.unobserved += u64::from(unseen);
                 state.history.push(Outcome::Unobserved);
+                missed::recover(watched, index, &mut self.alerts);
             }
         }
-        state.pool_checked = state.pool_checked.max(through);
+        watched.state.pool_checked = watched.state.pool_checked.max(through);
         self.arm_job(key);
     }
 }
