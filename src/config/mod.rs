@@ -1,6 +1,7 @@
 //! The config file, read strictly into checked settings.
 
 mod access;
+pub mod actuator;
 mod include;
 mod jobs;
 pub mod lint;

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::actuator::Actuator;
 use crate::model::Name;
 use crate::time::Span;
 
@@ -12,6 +13,7 @@ pub struct Source {
     /// The time between polls.
     #[serde(default = "default_interval")]
     pub interval: Span,
+    pub actuator: Option<Actuator>,
 }
 
 fn default_interval() -> Span {
@@ -24,6 +26,7 @@ impl Source {
         if self.interval < Span::from_millis(100) {
             return Err(("interval", "must be 100ms or more".into()));
         }
+        self.actuator.as_ref().map_or(Ok(()), Actuator::check)?;
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ use crate::clock;
 use crate::config::sources::Source;
 use crate::model::Action;
 use crate::monitor::Monitor;
+use crate::sources::actuator::Application;
 use crate::sources::polled::Polled;
 use crate::time::Span;
 
@@ -13,7 +14,11 @@ const TIMEOUT: Span = Span::from_secs(20);
 /// A deploy takes a source away for a moment, which is no alert. Its jobs' deadlines wait meanwhile.
 const FAILURES_TOLERATED: u32 = 12;
 
-pub async fn run(_monitor: Monitor, _source: Source, _stop: CancellationToken) {}
+pub async fn run(monitor: Monitor, source: Source, stop: CancellationToken) {
+    if let Some(settings) = source.actuator.clone() {
+        follow(Application::new(source.name.clone(), source.interval, settings), monitor, source, stop).await;
+    }
+}
 
 async fn follow(mut scheduler: impl Polled, monitor: Monitor, source: Source, stop: CancellationToken) {
     let (name, mut reported, mut failures, mut last_good) = (&source.name, None, 0, clock::now());

@@ -1,5 +1,6 @@
 //! The ways in. Each turns its own format into events, and knows nothing of what becomes of them.
 
+pub mod actuator;
 pub mod events;
 pub mod logs;
 pub mod ping;

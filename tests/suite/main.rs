@@ -4,6 +4,9 @@
 mod support;
 
 mod access;
+mod actuator;
+mod actuator_http;
+mod boot;
 mod commands;
 mod config;
 mod cron_cases;

@@ -1,0 +1,87 @@
+//! Polls a Spring Boot application's Actuator endpoints.
+
+mod metrics;
+mod reading;
+mod runs;
+mod tasks;
+
+pub use reading::{Look, read};
+use reqwest::header::{ACCEPT, AUTHORIZATION, DATE};
+use reqwest::{Response, StatusCode};
+
+use super::polled::{Poll, Polled};
+use crate::config::actuator::Actuator;
+use crate::model::{Name, limits};
+use crate::time::{Span, Timestamp};
+use crate::{clock, outbound};
+
+pub struct Application {
+    source: Name,
+    interval: Span,
+    settings: Actuator,
+    client: Result<reqwest::Client, String>,
+}
+
+impl Application {
+    pub fn new(source: Name, interval: Span, settings: Actuator) -> Self {
+        Self { source, interval, settings, client: outbound::client().map_err(outbound::describe) }
+    }
+
+    /// None if the endpoint is not exposed.
+    async fn get(&self, endpoint: &str, accept: &str) -> Result<Option<Response>, String> {
+        let mut url = self.settings.url.http_url()?;
+        url.set_path(&format!("{}/{endpoint}", url.path().trim_end_matches('/')));
+        let mut request = self.client.as_ref()?.get(url).header(ACCEPT, accept);
+        if let Some(header) = &self.settings.authorization {
+            request = request.header(AUTHORIZATION, header.expose().trim());
+        }
+        if let Some(username) = &self.settings.username {
+            request = request.basic_auth(username, self.settings.password.as_ref().map(|password| password.expose()));
+        }
+        let response = request.send().await.map_err(|error| format!("/{endpoint}: {}", outbound::describe(error)))?;
+        let fix = match response.status() {
+            StatusCode::OK => return Ok(Some(response)),
+            StatusCode::NOT_FOUND => return Ok(None),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => "check `username` and `password`, or `authorization`",
+            status if status.is_redirection() => "redirects are not followed, so check `url` and the credentials",
+            _ => "see the application's log",
+        };
+        Err(format!("/{endpoint} answered {}: {fix}", response.status()))
+    }
+}
+
+impl Polled for Application {
+    async fn poll(&mut self, position: Option<&str>, now: Timestamp) -> Result<Poll, String> {
+        let tasks = self.get("scheduledtasks", "application/json").await?.ok_or(
+            "/scheduledtasks answered 404: list it in management.endpoints.web.exposure.include, and end `url` in \
+             the base path, usually /actuator",
+        )?;
+        let answered = clock::now();
+        let date = tasks.headers().get(DATE).and_then(|date| date.to_str().ok());
+        let date = date.and_then(|date| chrono::DateTime::parse_from_rfc2822(date).ok()).map(Timestamp::from);
+        let tasks = body("scheduledtasks", tasks).await?;
+        // Second, so that its counters include every run that the tasks show as ended.
+        let metrics = match self.get("prometheus", "text/plain").await? {
+            Some(response) => body("prometheus", response).await?,
+            None => String::new(),
+        };
+        let look = Look { asked: now, answered, date, tasks, metrics };
+        read(&self.source, self.interval, &self.settings, &look, position)
+    }
+}
+
+async fn body(endpoint: &str, mut response: Response) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) =
+        response.chunk().await.map_err(|error| format!("/{endpoint}: {}", outbound::describe(error)))?
+    {
+        if bytes.len() + chunk.len() > limits::REQUEST_BYTES {
+            return Err(format!(
+                "/{endpoint} answered with more than the limit of {} MiB",
+                limits::REQUEST_BYTES >> 20
+            ));
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,233 @@
+//! What polling Actuator makes of an application, on a virtual clock.
+
+use tickwatch::model::{Action, Kind, Status};
+use tickwatch::sources::actuator::{Look, read};
+use tickwatch::time::Span;
+use tickwatch::views::AlertView;
+
+use crate::boot::{Boot, Reveals, Task};
+use crate::sim::{Sim, time};
+
+const CONFIG: &str = "defaults: {timezone: UTC, grace: 20s}
+sources: [{name: shop, actuator: {url: 'http://127.0.0.1:1/actuator', host: app-1}}]";
+const EVERY_VERSION: [Reveals; 4] = [Reveals::Nothing, Reveals::Timers, Reveals::Executions, Reveals::Both];
+const WITH_RUNS: [Reveals; 3] = [Reveals::Timers, Reveals::Executions, Reveals::Both];
+
+struct Watch {
+    boot: Boot,
+    sim: Sim,
+    interval: Span,
+    position: Option<String>,
+    discoveries: u32,
+}
+
+impl Watch {
+    /// Five minutes before midnight, of an application that has been up for a minute.
+    fn new(reveals: Reveals, tasks: Vec<Task>) -> Self {
+        let mut boot = Boot::new(reveals, tasks, time("2027-03-01T23:54:00.300Z"));
+        boot.run_until(boot.now + Span::MINUTE);
+        let mut sim = Sim::new(CONFIG, boot.now);
+        sim.engine.await_source(&"shop".into());
+        Self { boot, sim, interval: Span::from_millis(5030), position: None, discoveries: 0 }
+    }
+
+    fn take(&mut self, look: &Look) {
+        let source = self.sim.config.sources[0].clone();
+        let settings = source.actuator.as_ref().unwrap();
+        let poll = read(&source.name, self.interval, settings, look, self.position.as_deref()).unwrap();
+        self.position = poll.position;
+        for action in poll.actions {
+            self.discoveries += u32::from(matches!(action, Action::Discovered { .. }));
+            self.sim.act(look.answered, action);
+        }
+        self.sim.engine.source_read(&source.name, look.asked);
+        self.sim.advance(look.answered + Span::MILLISECOND);
+    }
+
+    fn poll_for(&mut self, span: &str) {
+        let until = self.boot.now + span.parse::<Span>().unwrap();
+        while self.boot.now < until {
+            self.take(&self.boot.look());
+            self.boot.run_until(self.boot.now + self.interval);
+        }
+    }
+
+    #[track_caller]
+    fn alert(&self, kind: Kind, about: &str) -> AlertView {
+        let found = self.sim.engine.open_alerts().find(|it| it.kind() == kind && it.subject.name().ends_with(about));
+        let missing = || panic!("{:?} raised no {kind} about {about}: {:#?}", self.boot.reveals, self.sim.story());
+        AlertView::new(found.unwrap_or_else(missing), None)
+    }
+
+    #[track_caller]
+    fn assert_never_alerted(&self) {
+        assert_eq!(self.sim.story(), [""; 0], "{:?}, polled every {}", self.boot.reveals, self.interval);
+    }
+}
+
+fn quick_tasks() -> Vec<Task> {
+    vec![
+        Task::new("fast", "cron", "2s", "40ms"),
+        Task::new("half", "cron", "30s", "900ms"),
+        Task::new("rate", "fixedRate", "1s", "10ms"),
+        Task::new("delay", "fixedDelay", "7s", "300ms"),
+        Task::new("nightly", "cron", "1d", "500ms"),
+    ]
+}
+
+#[test]
+fn runs_between_polls_are_never_missed() {
+    for reveals in EVERY_VERSION {
+        for interval in [700, 5000, 5030, 47_000] {
+            let mut watch = Watch { interval: Span::from_millis(interval), ..Watch::new(reveals, quick_tasks()) };
+            watch.poll_for("15m");
+            watch.assert_never_alerted();
+            assert_eq!((watch.discoveries, watch.sim.engine.job_count()), (1, 5));
+        }
+    }
+}
+
+#[test]
+fn a_long_run_that_delays_nobody_is_healthy() {
+    for reveals in EVERY_VERSION {
+        let tasks = vec![Task::new("nightly", "cron", "1d", "8m"), Task::new("rare", "fixedDelay", "6h", "1s")];
+        for tasks in [tasks, vec![Task::new("overrunning", "cron", "10s", "93s")]] {
+            let mut watch = Watch::new(reveals, tasks);
+            watch.poll_for("20m");
+            watch.assert_never_alerted();
+        }
+    }
+}
+
+#[test]
+fn starvation_is_caught_on_every_version_and_ends() {
+    for reveals in EVERY_VERSION {
+        let mut watch = Watch::new(reveals, quick_tasks());
+        watch.boot.tasks[4].takes = Span::from_mins(4);
+        watch.poll_for("8m");
+        let missed = watch.alert(Kind::Missed, "half");
+        if reveals != Reveals::Executions {
+            let summary = watch.alert(Kind::PoolSaturated, "taskScheduler").summary;
+            let is_named = summary.contains("nightly") && missed.summary.contains("nightly");
+            assert_eq!(is_named, reveals != Reveals::Nothing, "{reveals:?}: {summary} {}", missed.summary);
+        }
+        watch.poll_for("3m");
+        assert_eq!(watch.sim.engine.open_alerts().count(), 0, "{reveals:?}: {:#?}", watch.sim.story());
+    }
+}
+
+#[test]
+fn a_cancelled_task_is_missed() {
+    for reveals in WITH_RUNS {
+        let mut watch = Watch::new(reveals, quick_tasks());
+        watch.poll_for("1m");
+        watch.boot.tasks[0].due = None;
+        watch.poll_for("2m");
+        watch.alert(Kind::Missed, "fast");
+        assert_eq!(watch.sim.opened().len(), 1, "{:#?}", watch.sim.story());
+    }
+}
+
+#[test]
+fn a_failure_gives_its_exception() {
+    for reveals in WITH_RUNS {
+        let mut watch = Watch::new(reveals, quick_tasks());
+        watch.boot.tasks[4].fails = true;
+        watch.poll_for("6m");
+        let error = watch.alert(Kind::Failing, "nightly").error.unwrap();
+        let wanted =
+            if reveals == Reveals::Timers { "IllegalStateException" } else { "IllegalStateException: db down" };
+        assert!(error.ends_with(wanted), "{error}");
+    }
+}
+
+#[test]
+fn a_failure_from_before_the_first_poll_pages_nobody() {
+    let mut watch = Watch::new(Reveals::Both, vec![Task::new("nightly", "cron", "1d", "2s")]);
+    watch.boot.tasks[0].fails = true;
+    watch.boot.run_until(watch.boot.now + Span::HOUR);
+    watch.poll_for("1m");
+    watch.assert_never_alerted();
+    let (_, run) = watch.sim.runs.values().next().unwrap();
+    assert_eq!((run.status, run.duration), (Status::Failure, Some(Span::from_secs(2))));
+}
+
+#[test]
+fn a_job_that_is_always_running_fails_by_its_timer() {
+    let mut watch = Watch::new(Reveals::Both, vec![Task::new("busy", "fixedDelay", "1ms", "4s")]);
+    watch.boot.tasks[0].fails = true;
+    watch.poll_for("1m");
+    watch.alert(Kind::Failing, "busy");
+}
+
+#[test]
+fn a_restart_fails_the_run_that_it_cut_short() {
+    for reveals in WITH_RUNS {
+        let mut watch = Watch::new(reveals, vec![Task::new("nightly", "cron", "1d", "1h")]);
+        watch.poll_for("6m");
+        watch.boot.restart();
+        watch.poll_for("1m");
+        assert!(watch.alert(Kind::Failing, "nightly").error.unwrap().contains("restarted"));
+    }
+}
+
+#[test]
+fn a_restart_invents_no_miss() {
+    for reveals in EVERY_VERSION {
+        let mut watch = Watch::new(reveals, quick_tasks());
+        watch.poll_for("298s");
+        // The nightly job has just run, and the next poll will not see that.
+        watch.boot.run_until(watch.boot.now + Span::SECOND);
+        watch.boot.restart();
+        watch.poll_for("3m");
+        watch.assert_never_alerted();
+    }
+}
+
+#[test]
+fn an_initial_delay_is_no_miss() {
+    let mut watch = Watch::new(Reveals::Both, vec![Task::new("late", "fixedRate", "10s", "1s")]);
+    watch.boot.restart();
+    watch.boot.tasks[0].due = Some(watch.boot.now + Span::from_mins(10));
+    watch.poll_for("12m");
+    watch.assert_never_alerted();
+    assert!(!watch.sim.runs.is_empty());
+}
+
+#[test]
+fn jobs_follow_the_application() {
+    let mut watch = Watch::new(Reveals::Both, quick_tasks());
+    watch.poll_for("1m");
+    watch.boot.tasks = vec![Task::new("fast", "cron", "20s", "1s"), Task::new("fast", "cron", "30s", "1s")];
+    watch.boot.restart();
+    watch.poll_for("3m");
+    watch.assert_never_alerted();
+    assert_eq!((watch.discoveries, watch.sim.engine.job_count()), (2, 1));
+    assert_eq!(watch.sim.engine.job("shop.Jobs.fast").unwrap().job.cron().unwrap().expression(), "*/20 * * * * *");
+}
+
+#[test]
+fn a_slow_answer_is_not_a_wrong_clock() {
+    let mut watch = Watch::new(Reveals::Both, Vec::new());
+    let look = watch.boot.look();
+    watch.take(&Look { answered: look.asked + Span::from_secs(15), ..watch.boot.look() });
+    watch.assert_never_alerted();
+    watch.take(&Look { date: Some(look.asked - Span::MINUTE), ..look });
+    watch.alert(Kind::ClockSkew, "app-1");
+}
+
+#[test]
+fn odd_tasks_and_metrics_do_no_harm() {
+    let mut watch = Watch::new(Reveals::Both, Vec::new());
+    let tasks = r#"{"cron":[{"runnable":{"target":"a.Bad.cron"},"expression":"61 * *"},{"runnable":{"target":""}}],
+        "fixedDelay":[{"runnable":{"target":"a.Once.run"},"interval":9223372036854775807,
+            "lastExecution":{"time":"2027-03-01T23:00:00Z","status":"SUCCESS"},
+            "nextExecution":{"time":"2319-06-11T00:00:00Z"}}],
+        "fixedRate":[],"custom":[{"runnable":{"target":"a.Setup$$Lambda/0x00007f@1b2c"},"trigger":"x"}]}"#;
+    let metrics = "executor_active_threads{name=\"x\"} NaN\nexecutor_{{\nexecutor_pool_core_threads 1e400";
+    watch.take(&Look { tasks: tasks.into(), metrics: metrics.into(), ..watch.boot.look() });
+    let mut jobs: Vec<_> =
+        watch.sim.engine.jobs().map(|it| (it.job.name.as_str(), it.job.schedule.is_some())).collect();
+    jobs.sort_unstable();
+    assert_eq!(jobs, [("a.Bad.cron", false), ("a.Once.run", false), ("a.Setup", false)]);
+}
