@@ -7,3 +7,5 @@ mod cron;
 mod mail;
 mod programs;
 mod prometheus;
+mod shop;
+mod spring;
