@@ -3,6 +3,7 @@
 mod ack;
 mod check;
 mod client;
+mod demo;
 mod import;
 mod next;
 mod pause;
@@ -35,6 +36,8 @@ enum Command {
     Serve(serve::Args),
     /// Run a command and report it
     Run(run::Args),
+    /// Start a throwaway server with a made-up fleet in which things go wrong
+    Demo(demo::Args),
     /// Validate a config file, and show each job's schedule and next fire times
     Check(check::Args),
     /// Show the fire times of a cron expression
@@ -91,6 +94,7 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(args) => serve::run(args),
         Command::Run(args) => run::run(args),
+        Command::Demo(args) => demo::run(args),
         Command::Check(args) => check::run(args),
         Command::Next(args) => next::run(args),
         Command::Replay(args) => replay::run(args),

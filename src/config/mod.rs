@@ -1,6 +1,7 @@
 //! The config file, read strictly into checked settings.
 
 mod access;
+pub mod actuator;
 pub mod channels;
 mod include;
 mod jobs;

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::actuator::Actuator;
 use super::xxl_job::XxlJob;
 use crate::model::Name;
 use crate::time::Span;
@@ -16,6 +17,7 @@ pub struct Source {
     pub interval: Span,
     #[serde(rename = "xxl-job", alias = "xxl_job")]
     pub xxl_job: Option<XxlJob>,
+    pub actuator: Option<Actuator>,
 }
 
 fn default_interval() -> Span {
@@ -31,6 +33,9 @@ impl Source {
         if let Some(xxl_job) = &self.xxl_job {
             xxl_job.connect_options().map_err(|problem| ("xxl-job", problem))?;
         }
-        Ok(())
+        if self.actuator.is_some() == self.xxl_job.is_some() {
+            return Err(("", "give exactly one of `actuator` and `xxl-job`".into()));
+        }
+        self.actuator.as_ref().map_or(Ok(()), Actuator::check)
     }
 }

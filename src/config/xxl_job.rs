@@ -7,7 +7,7 @@ use sqlx::mysql::MySqlConnectOptions;
 use crate::schedule::Zone;
 use crate::secret::Secret;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct XxlJob {
     /// `mysql://USER:PASSWORD@HOST/xxl_job`.

@@ -78,7 +78,7 @@ impl Work<'_> {
         self.pending.days.extend(effects.days);
         self.pending.notices.extend(router.route(&effects.alerts, engine, self.config));
         for change in effects.alerts {
-            if change.change != Change::Updated {
+            if change.change != Change::Updated && engine.now() - change.at < Span::HOUR {
                 let alert = &change.alert;
                 tracing::info!("{} {}: {}", alert.state(), alert.kind(), text::printable(&alert.diagnosis().facts));
             }

@@ -6,6 +6,7 @@ use crate::clock;
 use crate::config::sources::Source;
 use crate::model::Action;
 use crate::monitor::Monitor;
+use crate::sources::actuator::Application;
 use crate::sources::polled::Polled;
 use crate::sources::xxl_job;
 use crate::time::Span;
@@ -17,6 +18,8 @@ const FAILURES_TOLERATED: u32 = 12;
 pub async fn run(monitor: Monitor, source: Source, stop: CancellationToken) {
     if let Some(settings) = source.xxl_job.clone() {
         follow(xxl_job::Poller::new(source.name.clone(), settings), monitor, source, stop).await;
+    } else if let Some(settings) = source.actuator.clone() {
+        follow(Application::new(source.name.clone(), source.interval, settings), monitor, source, stop).await;
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::scalar::Scalar;
 use crate::model::{
-    Details, Event, Job, JobEvent, JobSettings, Name, Phase, PoolSample, Shard, Stated, Status, limits,
+    Concurrency, Details, Event, Job, JobEvent, JobSettings, Name, Phase, PoolSample, Shard, Stated, Status, limits,
 };
 use crate::schedule::{Dialect, Zone};
 use crate::time::{Span, Timestamp};
@@ -58,6 +58,8 @@ pub struct Written<'a> {
     schedule: Option<&'a RawValue>,
     #[schemars(with = "Option<String>")]
     pool: Scalar<'a>,
+    #[schemars(with = "Option<Concurrency>")]
+    concurrency: Scalar<'a>,
     #[schemars(with = "Option<u32>")]
     size: Scalar<'a>,
     #[schemars(with = "Option<u32>")]
@@ -212,12 +214,14 @@ impl<'a> Written<'a> {
         if attempt == Some(0) {
             return Err("attempt: counts from 1".into());
         }
+        let modes = [("forbid", Concurrency::Forbid), ("skip", Concurrency::Skip), ("allow", Concurrency::Allow)];
+        let concurrency = field("concurrency", self.concurrency.choice(&modes))?;
         Ok(Event::Job(JobEvent {
             run_id: field("run_id", name(&self.run_id))?,
             manual: field("trigger", self.trigger.choice(&[("schedule", false), ("manual", true)]))?.unwrap_or(false),
             shard: field("shard", self.shard())?,
             details: self.details(exit_code)?,
-            registration: field("schedule", self.settings(pool))?.map(Into::into),
+            registration: field("schedule", self.settings(pool, concurrency))?.map(Into::into),
             job,
             phase,
             at,
@@ -253,7 +257,7 @@ impl<'a> Written<'a> {
         Ok((details != Details::default()).then(|| Box::new(details)))
     }
 
-    fn settings(&self, pool: Option<Name>) -> Result<Option<JobSettings>, String> {
+    fn settings(&self, pool: Option<Name>, concurrency: Option<Concurrency>) -> Result<Option<JobSettings>, String> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Timing {
@@ -264,10 +268,15 @@ impl<'a> Written<'a> {
             fixed_delay: Option<Span>,
         }
         let Some(timing) = nested(self.schedule, r#"{"cron":"0 2 * * *","timezone":"UTC"} or {"every":"5m"}"#)? else {
-            return Ok(pool.map(|pool| JobSettings { pool: Some(pool), ..JobSettings::default() }));
+            return Ok((pool.is_some() || concurrency.is_some()).then(|| JobSettings {
+                pool,
+                concurrency,
+                ..JobSettings::default()
+            }));
         };
         let Timing { cron, dialect, timezone, every, fixed_delay } = timing;
-        let settings = JobSettings { cron, dialect, timezone, every, fixed_delay, pool, ..JobSettings::default() };
+        let settings =
+            JobSettings { cron, dialect, timezone, every, fixed_delay, pool, concurrency, ..JobSettings::default() };
         match Job::new(Name::default(), settings.clone(), &Zone::utc()) {
             Ok(job) if job.schedule.is_some() => Ok(Some(settings)),
             Ok(_) => Err("give one of `cron`, `every` and `fixed_delay`".into()),

@@ -34,6 +34,18 @@ impl Card {
         if self.view.resolved_at.is_some() { "resolved".into() } else { self.view.severity.to_string() }
     }
 
+    pub fn times(&self) -> [(&'static str, Option<Timestamp>); 6] {
+        let view = &self.view;
+        [
+            ("Opened", Some(view.started_at)),
+            ("Due", view.due_at),
+            ("Last success", view.last_success_at),
+            ("Acknowledged", view.acknowledged_at),
+            ("Silenced until", view.silenced_until),
+            ("Resolved", view.resolved_at),
+        ]
+    }
+
     /// The fields of a silence that covers this alert alone.
     pub fn matcher(&self) -> Vec<(&'static str, String)> {
         let view = &self.view;

@@ -8,4 +8,6 @@ mod cron;
 mod mail;
 mod programs;
 mod prometheus;
+mod shop;
+mod spring;
 mod xxl_job;

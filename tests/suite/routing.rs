@@ -186,3 +186,17 @@ fn every_scenarios_alerts_read_in_chinese() {
         }
     }
 }
+
+#[test]
+fn an_old_failure_that_awaited_a_retry_pages_nobody() {
+    let mut sim = start("{name: a, retries: 2}", &["ops"]);
+    let old = tickwatch::model::JobEvent::new("a", tickwatch::model::Phase::End(tickwatch::model::Status::Failure));
+    sim.act(
+        minute(0),
+        Action::Events {
+            origin: tickwatch::model::Origin::History("log".into()),
+            events: vec![tickwatch::model::Event::Job(old)],
+        },
+    );
+    assert_eq!(sim.told(100), [""; 0]);
+}

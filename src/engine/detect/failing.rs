@@ -121,7 +121,7 @@ fn fail(watched: &mut Watched, run: &Run, ended: Option<Timestamp>, alerts: &mut
         streaks.push(Streak { host, shard, count: 0, last: Run::default(), retry_by: None, counted: false });
         streaks.len() - 1
     });
-    let retries_left = run.attempt.max(1) <= watched.job.rules.retries.unwrap_or(0) && !run.manual;
+    let retries_left = run.attempt.max(1) <= watched.job.rules.retries.unwrap_or(0) && !run.manual && !alerts.quiet;
     let retry_by = alerts.now + watched.grace(run.started);
     let retried = watched
         .open_runs()

@@ -1,16 +1,21 @@
 //! `host_silent`: several jobs of one host are missed, and nothing has come from it since.
 
 use super::missed::Unexplained;
-use crate::engine::Engine;
 use crate::engine::jobs::JobKey;
+use crate::engine::{Engine, Watched};
 use crate::model::{Context, Finding, Kind, MissCause, Name, Subject};
+use crate::schedule::Dialect;
 
 const LEAST_JOBS: usize = 3;
 const NAMED: usize = 50;
 
 impl Engine {
     pub(in crate::engine) fn missed_on_host(&mut self, key: JobKey, miss: Unexplained) {
-        let Some(watched) = self.jobs.get(key) else { return };
+        // XXL-JOB's admin does the firing, so a miss says nothing of the executor where the job last ran.
+        let fires_itself = |watched: &&Watched| {
+            watched.job.cron().is_none_or(|cron| cron.dialect() != Dialect::XxlJob) || watched.state.found_by.is_empty()
+        };
+        let Some(watched) = self.jobs.get(key).filter(fires_itself) else { return };
         let Some(name) = miss.listed_host.as_ref().or(watched.last_host()) else { return };
         let Some(host) = self.hosts.edit(name).filter(|host| host.heard < miss.fire) else { return };
         let is_new = host.missing.insert(watched.job.name.clone());

@@ -128,7 +128,8 @@ fn cause(watched: &Watched, lane: &Lane, fire: Timestamp, grace: Span, pools: &P
     match blocked {
         _ if lane.last_locked >= Some(fire) => MissCause::Locked,
         Some(cause) => cause,
-        None if watched.history().has_reported() => MissCause::Unknown,
+        // A polled job exists for certain, even where polling shows none of its runs.
+        None if watched.history().has_reported() || !watched.state.found_by.is_empty() => MissCause::Unknown,
         None => MissCause::NeverReported,
     }
 }

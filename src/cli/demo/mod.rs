@@ -1,0 +1,62 @@
+//! `demo`: a throwaway server, fed a month of history and then live events by a made-up fleet.
+
+mod fleet;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use fleet::Fleet;
+
+use crate::clock;
+use crate::config::Config;
+use crate::engine::Engine;
+use crate::model::{Action, Input, Origin};
+use crate::server::{self, Options, Server};
+use crate::store::{Checkpoint, Journal, RunRows, Store};
+use crate::time::{Span, Timestamp};
+
+const TICK: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address to serve on
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9630", value_parser = crate::config::check_listen)]
+    listen: String,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let folder = tempfile::Builder::new().prefix("tickwatch-demo-").tempdir()?;
+    let mut config = Config::parse(include_str!("fleet.yaml"), "".as_ref())?;
+    (config.listen, config.database) =
+        (args.listen, format!("sqlite://{}/demo.db", folder.path().display()).as_str().into());
+    super::serve::serve_with(async || {
+        let (stop, now) = (server::termination()?, clock::now());
+        let mut fleet = Fleet::new(&config.plan, now - Span::from_days(31), now);
+        store_history(&config, &mut fleet, now).await?;
+        let server = Server::start(Options::default(), config).await?;
+        println!(
+            "The demo is at http://{}. More will go wrong in the next minute. Ctrl-C ends it, and nothing is kept.",
+            server.address
+        );
+        let monitor = server.monitor.clone();
+        tokio::spawn(async move {
+            loop {
+                let actions = fleet.until(clock::now()).into_iter().map(|input| input.action);
+                let _ = monitor.submit(actions.collect::<Vec<Action>>()).await;
+                tokio::time::sleep(TICK).await;
+            }
+        });
+        server.run(stop).await
+    })
+}
+
+/// Leaves the database as a server would that began a month ago and has yet to work through its inbox.
+async fn store_history(config: &Config, fleet: &mut Fleet, now: Timestamp) -> anyhow::Result<()> {
+    let store = Store::open(&config.database).await?;
+    let records = Engine::new(config.plan.clone(), fleet.began).snapshot();
+    store.commit(Checkpoint { revision: 1, records, ..Checkpoint::default() }, &RunRows::default()).await?;
+    let up_to_date = Input { received: now, action: Action::Events { origin: Origin::Batch, events: Vec::new() } };
+    store.append(Journal::of(&[fleet.until(now), vec![up_to_date]].concat())).await?;
+    store.close().await;
+    Ok(())
+}
