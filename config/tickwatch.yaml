@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # An example that runs as it is:  tickwatch serve --config config/tickwatch.yaml
 # docs/configuration.md has every key. Any value can hold ${VAR}, ${VAR:-default} or ${file:PATH}.
 
@@ -43,7 +44,7 @@ pools:
 # logs:
 #   - {name: app, path: /var/log/app/events*.log, format: events}
 
-# With no receivers, alerts show in the log, the API and the metrics.
+# With no receivers, alerts show in the pages, the log, the API and the metrics.
 # receivers:
 #   - name: ops
 #     email: {smtp: "smtp://localhost:1025", from: tickwatch@example.com, to: [ops@example.com]}

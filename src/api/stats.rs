@@ -57,7 +57,7 @@ pub struct Point {
 #[derive(Serialize, JsonSchema)]
 pub struct Stats {
     pub range: Range,
-    /// Days in the job's zone, or for `24h` hours. A job with over 1,500 runs a day gets shorter ones, over less time.
+    /// Days in the job's zone, or for `24h` hours. A young job, or one with over 1,500 runs a day, gets shorter ones, over less time.
     pub buckets: Vec<Bucket>,
     pub bucket_ms: i64,
     /// Each run's, or where there are too many, each day's median.
@@ -95,7 +95,10 @@ pub async fn stats(
             .store
             .alerts(AlertFilter { job: Some(&name), only_resolved: false, before: u64::MAX, limit: 200 })
             .await?;
-        hours(&job, owed_from, &runs, &alerts, if is_cut { runs[0].started.clamp(since, now) } else { since }, now)
+        // A young job's day begins a little before the job did.
+        let known = runs.iter().map(|run| run.started).fold(owed_from.min(now), Timestamp::min);
+        let from = if is_cut { runs[0].started } else { known - ((now - known) / 10).max(Span::MINUTE * 2) };
+        hours(&job, owed_from, &runs, &alerts, from.clamp(since, now), now)
     } else {
         let days: Vec<Day> = [today].into_iter().chain(monitor.store.days(&name, first_day, last_day).await?).collect();
         let day =

@@ -13,6 +13,8 @@ use crate::time::{Span, Timestamp};
 
 /// How many jobs a notice names.
 const NAMED: usize = 1000;
+/// A restart this quick is not worth a notice just because runs were open. If one did end in it, its alert says so.
+const BRIEF: Span = Span::from_secs(3);
 const GAPS_KEPT: usize = 64;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,7 +67,8 @@ impl Gap {
         });
         unmet
             || watched.state.unobserved_until >= Some(self.from)
-            || watched.open_runs().iter().any(|run| run.across_gap && run.timed_from <= self.until)
+            || (self.until - self.from > BRIEF
+                && watched.open_runs().iter().any(|run| run.across_gap && run.timed_from <= self.until))
     }
 }
 

@@ -5,8 +5,11 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Request, State};
+use axum::http::Uri;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
@@ -53,8 +56,24 @@ fn router(monitor: Monitor) -> Router {
         .with_state(monitor)
 }
 
+/// A proxy may pass the path of `external_url` on, or take it off.
+fn strip_prefix(monitor: &Monitor, uri: &mut Uri) {
+    let config = monitor.config();
+    let prefix = config.external_url.as_deref().and_then(|url| url.splitn(4, '/').nth(3));
+    let rest = prefix.and_then(|prefix| uri.path_and_query()?.as_str().get(1..)?.strip_prefix(prefix));
+    // Without its last slash, every relative link would miss.
+    let rest = rest.map(|rest| if rest.is_empty() { "/into-prefix" } else { rest });
+    if let Some(inner) = rest.filter(|rest| rest.starts_with('/')).and_then(|rest| rest.parse().ok()) {
+        *uri = inner;
+    }
+}
+
 pub async fn serve(listener: TcpListener, monitor: Monitor, stop: CancellationToken) {
-    let service = TowerToHyperService::new(router(monitor));
+    let routed = TowerToHyperService::new(router(monitor.clone()));
+    let service = service_fn(move |mut request: hyper::Request<Incoming>| {
+        strip_prefix(&monitor, request.uri_mut());
+        routed.call(request)
+    });
     let (open, places) = (GracefulShutdown::new(), Arc::new(Semaphore::new(CONNECTIONS)));
     let mut http = hyper::server::conn::http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);

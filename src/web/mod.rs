@@ -12,12 +12,15 @@ mod timeline;
 mod visit;
 mod words;
 
+use axum::extract::State;
 use axum::http::header;
+use axum::response::Redirect;
 pub use session::admit;
 
 use crate::api::Route;
 use crate::api::access::Access;
 use crate::config::Scope;
+use crate::monitor::Monitor;
 
 const STYLE: &str = include_str!("../../assets/app.css");
 const SCRIPT: &str = include_str!("../../assets/app.js");
@@ -50,6 +53,9 @@ pub fn routes() -> Vec<Route> {
         Route::new("POST /silences/{id}/end", ADMIN, actions::end_silence),
         Route::new("POST /sign-in", Access::Open, session::sign_in),
         Route::new("POST /sign-out", READ, session::sign_out),
+        Route::new("GET /into-prefix", Access::Open, async |State(monitor): State<Monitor>| {
+            Redirect::to(&format!("{}/", monitor.config().external_url.as_deref().unwrap_or(".")))
+        }),
         asset("GET /assets/app.css", "text/css; charset=utf-8", STYLE),
         asset("GET /assets/app.js", "text/javascript; charset=utf-8", SCRIPT),
         asset("GET /assets/icon.svg", "image/svg+xml", ICON),

@@ -86,10 +86,8 @@ impl Visit {
     /// `3 min ago` or `in 2 h`.
     pub fn relative(&self, time: &Timestamp) -> String {
         let distance = (*time - self.now).abs().max(Span::SECOND);
-        let unit = [Span::DAY, Span::HOUR, Span::MINUTE]
-            .into_iter()
-            .find(|unit| distance >= *unit * 2)
-            .unwrap_or(Span::SECOND);
+        let unit =
+            [Span::DAY, Span::HOUR, Span::MINUTE].into_iter().find(|unit| distance >= *unit).unwrap_or(Span::SECOND);
         let rounded = unit * ((distance + unit / 2).millis() / unit.millis());
         if *time > self.now { format!("in {rounded}") } else { format!("{rounded} ago") }
     }

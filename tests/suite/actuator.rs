@@ -56,7 +56,7 @@ impl Watch {
     fn alert(&self, kind: Kind, about: &str) -> AlertView {
         let found = self.sim.engine.open_alerts().find(|it| it.kind() == kind && it.subject.name().ends_with(about));
         let missing = || panic!("{:?} raised no {kind} about {about}: {:#?}", self.boot.reveals, self.sim.story());
-        AlertView::new(found.unwrap_or_else(missing), None)
+        AlertView::new(found.unwrap_or_else(missing), Default::default(), Default::default(), None)
     }
 
     #[track_caller]

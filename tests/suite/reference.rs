@@ -29,3 +29,9 @@ fn every_kind_of_alert_has_a_runbook_entry() {
         assert!(runbook.contains(&format!("\n## {kind}\n")), "{kind}");
     }
 }
+
+#[test]
+fn the_openapi_document_and_the_config_schema_are_current() {
+    assert_current("docs/openapi.json", &format!("{:#}\n", tickwatch::api::openapi::document()));
+    assert_current("config/schema.json", &format!("{:#}\n", tickwatch::config::schema::schema()));
+}

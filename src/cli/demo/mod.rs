@@ -41,8 +41,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let monitor = server.monitor.clone();
         tokio::spawn(async move {
             loop {
-                let actions = fleet.until(clock::now()).into_iter().map(|input| input.action);
-                let _ = monitor.submit(actions.collect::<Vec<Action>>()).await;
+                let actions: Vec<Action> = fleet.until(clock::now()).into_iter().map(|input| input.action).collect();
+                monitor.health.accept(actions.len());
+                let _ = monitor.submit(actions).await;
                 tokio::time::sleep(TICK).await;
             }
         });
@@ -55,7 +56,11 @@ async fn store_history(config: &Config, fleet: &mut Fleet, now: Timestamp) -> an
     let store = Store::open(&config.database).await?;
     let records = Engine::new(config.plan.clone(), fleet.began).snapshot();
     store.commit(Checkpoint { revision: 1, records, ..Checkpoint::default() }, &RunRows::default()).await?;
-    let up_to_date = Input { received: now, action: Action::Events { origin: Origin::Batch, events: Vec::new() } };
+    // Just past the start, so that the server sees no gap in its watch.
+    let up_to_date = Input {
+        received: now + Span::SECOND * 3,
+        action: Action::Events { origin: Origin::Batch, events: Vec::new() },
+    };
     store.append(Journal::of(&[fleet.until(now), vec![up_to_date]].concat())).await?;
     store.close().await;
     Ok(())

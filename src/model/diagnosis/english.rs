@@ -46,7 +46,7 @@ pub fn diagnose(alert: &Alert) -> Diagnosis {
                 }
                 _ => "Read its output, fix the cause and run it again.",
             };
-            (format!("{name} failed{shard}{}{times}{attempts}{status}{error}.", words.on(host)), advice.into())
+            (format!("{name} failed{times}{shard}{}{attempts}{status}{error}.", words.on(host)), advice.into())
         }
         Finding::ClockSkew { offset, proof } => {
             let way = if *offset > Span::ZERO { "ahead of" } else { "behind" };
@@ -150,7 +150,7 @@ pub fn diagnose(alert: &Alert) -> Diagnosis {
             )
         }
         Finding::Slowing { before, now, days } => (
-            format!("{name} now takes {now}, up from {before} {days} days ago."),
+            format!("{name} now takes {now}; {days} days ago it took {before}."),
             "Look for a table or a backlog that keeps growing. Acknowledge this to accept the new pace.".into(),
         ),
         Finding::BadResult(flaw) => {
