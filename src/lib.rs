@@ -9,7 +9,7 @@ pub mod metrics;
 pub mod model;
 pub mod monitor;
 pub mod notify;
-mod outbound;
+pub mod outbound;
 pub mod routing;
 pub mod schedule;
 pub mod secret;

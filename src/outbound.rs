@@ -4,8 +4,7 @@ use url::{Host, Url};
 
 /// A client for this URL's server. It follows no redirects, since the URL and headers may be secrets meant for it alone.
 pub fn builder(url: &Url) -> reqwest::ClientBuilder {
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it is the one provider in this binary")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = crypto().install_default();
     let agent = concat!("tickwatch/", env!("CARGO_PKG_VERSION"));
     let builder = reqwest::Client::builder().user_agent(agent).redirect(reqwest::redirect::Policy::none());
     // Loading the system's root certificates takes longer than a whole request.
@@ -27,4 +26,9 @@ pub fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
     causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+pub fn crypto() -> rustls::crypto::CryptoProvider {
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it is the one provider in this binary")]
+    rustls::crypto::ring::default_provider()
 }

@@ -35,7 +35,7 @@ impl<T: DeserializeOwned> FromRequestParts<Monitor> for Params<T> {
 pub async fn small_body(body: axum::body::Body) -> Result<Bytes, ApiError> {
     let too_large =
         |_| ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is cut short, or larger than the limit of 60 KiB");
-    super::ingest::in_time(axum::body::to_bytes(body, 60 << 10)).await?.map_err(too_large)
+    super::admission::in_time(axum::body::to_bytes(body, 60 << 10)).await?.map_err(too_large)
 }
 
 /// A small JSON body, whatever its `Content-Type`.

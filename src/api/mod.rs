@@ -1,6 +1,7 @@
 //! The HTTP API. Every route is in one table with the access it needs, so that none can be added without.
 
 pub mod access;
+mod admission;
 pub mod alerts;
 pub mod editing;
 mod error;

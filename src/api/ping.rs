@@ -7,7 +7,8 @@ use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 
-use super::ingest::{Admission, read, store};
+use super::admission::{Admission, read};
+use super::ingest::store;
 use super::{ApiError, access};
 use crate::config::{Config, Scope};
 use crate::model::{Event, JobSettings, Origin};
@@ -75,14 +76,15 @@ pub async fn ping(State(monitor): State<Monitor>, request: Request) -> Result<Re
         "invalid url format: after /ping/JOB comes nothing, /start, /fail, /log or an exit status from 0 to 255";
     let (signal, job) = (signal.ok_or_else(|| ApiError::bad(usage))?, by_uuid.map_or(&*segments[0], |job| job));
     let created = create && !is_known(job);
-    let event = ping::event(job, signal, query, &read(body).await?).and_then(|mut event| {
+    let mut admission = Admission::new(&monitor, token, 1);
+    let event = ping::event(job, signal, query, &read(body).await?.0).and_then(|mut event| {
         let daily = || JobSettings { every: Some(Span::DAY), grace: Some(Span::HOUR), ..JobSettings::default() }.into();
         event.registration = created.then(daily);
-        Admission::new(&monitor, token, 1).admit(Event::Job(event))
+        admission.admit(Event::Job(event))
     });
     let event = event.map_err(|error| {
         monitor.health.reject("http", "ping".into(), &error);
-        ApiError::bad(error)
+        ApiError::new(admission.refusal.unwrap_or(StatusCode::BAD_REQUEST), error)
     })?;
     store(&monitor, Origin::Single, vec![event]).await?;
     let (status, word) = if created { (StatusCode::CREATED, "Created") } else { (StatusCode::OK, "OK") };

@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod ack;
+mod backup;
 mod check;
 mod client;
 mod demo;
@@ -62,6 +63,8 @@ enum Command {
     Resume(pause::Args),
     /// Send a test message to one receiver
     TestNotify(test_notify::Args),
+    /// Copy the SQLite database, while it is in use or not
+    Backup(backup::Args),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Print a JSON Schema of the config file, for editors
@@ -95,6 +98,7 @@ pub fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args),
         Command::Run(args) => run::run(args),
         Command::Demo(args) => demo::run(args),
+        Command::Backup(args) => backup::run(args),
         Command::Check(args) => check::run(args),
         Command::Next(args) => next::run(args),
         Command::Replay(args) => replay::run(args),

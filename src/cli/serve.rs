@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use crate::model::text::counted;
 use crate::secret::Secret;
 use crate::server::{self, Options, Server};
 
@@ -26,9 +27,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let stop = server::termination()?;
         let server = Server::start(options, config).await?;
         let config = server.monitor.config();
-        tracing::info!("watching {} jobs, listening on http://{}", server.monitor.job_count(), server.address);
+        let (jobs, scheme) =
+            (counted(server.monitor.job_count(), "job"), if config.tls.is_some() { "https" } else { "http" });
+        tracing::info!("watching {jobs}, listening on {scheme}://{}", server.address);
         if config.receivers.is_empty() {
-            tracing::info!("no receivers are configured, so alerts show only here, in the API and in the metrics");
+            tracing::info!("no receivers are configured, so alerts show only here, in the pages and in the metrics");
         }
         drop(config);
         server.run(stop).await
@@ -38,7 +41,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// Sets up what a long-running process needs: a log, enough file handles, and worker threads.
 pub fn serve_with(main: impl AsyncFnOnce() -> anyhow::Result<()>) -> anyhow::Result<ExitCode> {
     use nix::sys::resource::{Resource, getrlimit, setrlimit};
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    // A log on a full disk must not bring the process down.
+    tracing_subscriber::fmt().log_internal_errors(false).with_writer(std::io::stderr).with_target(false).init();
     let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
     let workers = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;

@@ -73,6 +73,21 @@ impl Gap {
 }
 
 impl Gaps {
+    /// Whether a request that looks this old may just have waited in its socket while tickwatch was frozen.
+    pub fn explain(&self, delay: Span, now: Timestamp) -> bool {
+        self.0.iter().any(|gap| {
+            gap.source.is_none() && now - gap.until < Span::from_secs(5) && now - delay >= gap.from - Span::SECOND
+        })
+    }
+
+    pub fn rewind(&mut self, now: Timestamp) {
+        self.0.retain(|gap| gap.from < now || gap.until == Timestamp::MAX);
+        for gap in &mut self.0 {
+            gap.from = gap.from.min(now);
+            gap.until = if gap.until == Timestamp::MAX { gap.until } else { gap.until.min(now) };
+        }
+    }
+
     pub fn hiding(&self, watched: &Watched, fire: Timestamp) -> Option<&Gap> {
         self.0.iter().filter(|gap| gap.hides(watched, fire)).max_by_key(|gap| gap.until)
     }

@@ -212,6 +212,11 @@ impl History {
         Day { median: median_of_last(&self.durations, self.measured_today as usize), ..self.today.clone() }
     }
 
+    pub(super) fn rewind(&mut self, now: Timestamp, today: i64) {
+        (self.last_start, self.last_success) = (self.last_start.min(Some(now)), self.last_success.min(Some(now)));
+        self.today.number = self.today.number.min(today);
+    }
+
     /// Moves on to a later day, and returns the one that ended if anything happened in it.
     pub fn turn_to(&mut self, number: i64) -> Option<Day> {
         if number <= self.today.number {

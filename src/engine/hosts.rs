@@ -66,7 +66,9 @@ impl Hosts {
 
 impl Engine {
     pub(super) fn restore_host(&mut self, name: Name, host: Option<Host>) {
-        self.hosts.all.remove(&name);
+        if let Some(old) = self.hosts.all.remove(&name) {
+            self.timers.disarm(old.armed, Timer::Host(name.clone().into()));
+        }
         if let Some(mut host) = host {
             self.timers.arm(&mut host.armed, Some(host.heard + FORGET_AFTER), || Timer::Host(name.clone().into()));
             self.hosts.all.insert(name, host);

@@ -11,7 +11,7 @@ use super::pairing::{Report, Step};
 use super::{Engine, suggest};
 use crate::model::{Event, JobEvent, Origin, Stated, Status, limits};
 use crate::schedule::Zone;
-use crate::time::Timestamp;
+use crate::time::{Span, Timestamp};
 
 /// How one event arrived.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ impl Arrival<'_> {
 }
 
 impl Engine {
-    pub(super) fn take_in(&mut self, origin: &Origin, mut events: Vec<Event>) {
+    pub(super) fn take_in(&mut self, origin: &Origin, mut events: Vec<Event>, now: Timestamp) {
         // A batch that was gathered out of order is simplest to judge in order.
         let instant = |event: &Event| event.at().map(|(Stated::Instant(time) | Stated::Local(time))| time);
         let comparable = |event: &Event| matches!(event.at(), Some(Stated::Instant(_)));
@@ -52,7 +52,7 @@ impl Engine {
             events.sort_by_cached_key(instant);
         }
         self.alerts.quiet = matches!(origin, Origin::History(_));
-        let (count, now) = (events.len(), self.now());
+        let count = events.len();
         for (index, event) in events.into_iter().enumerate() {
             let arrival = Arrival { origin, is_last: index + 1 == count, now };
             match event {
@@ -149,6 +149,9 @@ impl Engine {
         let unjudged = watched.state.ledger.prune(&watched.job);
         watched.state.history.expect(unjudged);
         if watched.open_runs().len() > limits::OPEN_RUNS {
+            let (name, now) = (&watched.job.name, self.alerts.now);
+            self.runaways.retain(|(other, at)| other != name && now - *at < Span::MINUTE);
+            self.runaways.push((name.clone(), now));
             self.lose_run(key, 0);
         }
         if let Some(site) = pool {

@@ -15,6 +15,7 @@ mod jobs;
 mod ledger;
 mod pairing;
 mod pools;
+mod rewind;
 mod seen;
 mod snapshot;
 mod suggest;
@@ -49,6 +50,7 @@ pub struct Engine {
     timers: timers::Timers,
     runs: Vec<(Name, Run)>,
     days: Vec<(Name, Day)>,
+    runaways: Vec<(Name, Timestamp)>,
 }
 
 /// The state that belongs to no job, host or pool.
@@ -90,6 +92,7 @@ impl Engine {
             timers: timers::Timers::default(),
             runs: Vec::new(),
             days: Vec::new(),
+            runaways: Vec::new(),
         }
     }
 
@@ -99,7 +102,7 @@ impl Engine {
         match input.action {
             Action::Control(control) => self.control(control),
             Action::ReceiverHealth { receiver, error } => self.receiver_health(receiver, error),
-            Action::Events { origin, events } => self.take_in(&origin, events),
+            Action::Events { origin, events } => self.take_in(&origin, events, input.received),
             Action::Position { source, position } => drop(self.meta.positions.insert(source, position)),
             Action::SourceHealth { source, error } => self.source_health(&source, error),
             Action::Discovered { source, jobs } => self.discover(&source, jobs),
@@ -183,7 +186,8 @@ impl Engine {
         self.meta.positions.get(source).map(String::as_str)
     }
 
-    pub fn last_run_id(&self) -> u64 {
-        self.meta.last_run
+    /// The jobs that last had more runs open than the limit, and when.
+    pub fn runaways(&self) -> &[(Name, Timestamp)] {
+        &self.runaways
     }
 }

@@ -99,7 +99,10 @@ impl Figures {
     pub async fn gather(monitor: &Monitor) -> Self {
         let health = &monitor.health;
         let store_ok = health.store_error().is_none();
-        let queued = if store_ok { monitor.store.queue_lengths().await.ok() } else { None };
+        let counting = tokio::time::timeout(std::time::Duration::from_secs(2), monitor.store.queue_lengths());
+        let queued = if store_ok { counting.await.ok().and_then(Result::ok) } else { None };
+        // A replica that is cut off would hold the others' series at its own last values.
+        let shown = if store_ok || !monitor.store.is_shared() { usize::MAX } else { 0 };
         let (now, mut scratch) = (crate::clock::now(), Vec::new());
         let live = monitor.live();
         let pools = live.engine.pools().map(|site| PoolFigures {
@@ -110,15 +113,21 @@ impl Figures {
             queued: site.sample.and_then(|sample| sample.queued),
         });
         let mut jobs = Vec::with_capacity(live.engine.job_count());
-        jobs.extend(live.engine.jobs().map(|watched| JobFigures::of(watched, now, &mut scratch)));
+        jobs.extend(live.engine.jobs().take(shown).map(|watched| JobFigures::of(watched, now, &mut scratch)));
         Self {
             config: monitor.config(),
             jobs,
-            hosts: live.engine.hosts().map(|(name, host)| (name.clone(), host.heard, host.skew())).collect(),
-            pools: pools.collect(),
+            hosts: live
+                .engine
+                .hosts()
+                .take(shown)
+                .map(|(name, host)| (name.clone(), host.heard, host.skew()))
+                .collect(),
+            pools: pools.take(shown).collect(),
             alerts: live
                 .engine
                 .open_alerts()
+                .take(shown)
                 .map(|alert| (alert.subject.clone(), alert.kind(), alert.severity))
                 .collect(),
             events: health.totals(),

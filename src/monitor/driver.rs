@@ -1,4 +1,4 @@
-//! The loop: take what waits, commit it in one write, apply it, acknowledge it, judge what is due.
+//! The loop: take what waits, commit it in one write, and hand it to whichever role this process has.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 
 use super::leader::Leader;
+use super::replica::Replica;
 use super::{Message, Monitor};
 use crate::clock;
 use crate::config::Config;
@@ -16,22 +17,32 @@ use crate::time::Timestamp;
 /// One commit takes no more senders once it is this large.
 const COMMIT_BYTES: usize = 4 << 20;
 const RETRY: Duration = Duration::from_secs(1);
+/// A database server that has not answered by then is cut off.
+const TURN_LIMIT: Duration = Duration::from_secs(10);
+const LOAD_LIMIT: Duration = Duration::from_secs(120);
 
 pub struct Driver {
     monitor: Monitor,
     queue: mpsc::Receiver<Message>,
-    leader: Leader,
+    role: Role,
+}
+
+enum Role {
+    Leader(Box<Leader>),
+    Replica(Replica),
 }
 
 /// What was waiting when the loop came round.
 #[derive(Default)]
-struct Turn {
-    inputs: Vec<Input>,
-    journal: Journal,
-    senders: Vec<oneshot::Sender<()>>,
-    sources_read: Vec<(Name, Timestamp)>,
-    config: Option<Arc<Config>>,
-    stop: bool,
+pub struct Turn {
+    pub inputs: Vec<Input>,
+    pub journal: Journal,
+    pub senders: Vec<oneshot::Sender<()>>,
+    pub sources_read: Vec<(Name, Timestamp)>,
+    pub config: Option<Arc<Config>>,
+    pub stop: bool,
+    /// Deadlines are judged only up to a time at which nothing was left waiting.
+    pub drained_at: Option<Timestamp>,
 }
 
 impl Turn {
@@ -49,82 +60,127 @@ impl Turn {
     }
 }
 
+async fn within<T>(
+    monitor: &Monitor,
+    limit: Duration,
+    work: impl Future<Output = store::Result<T>>,
+) -> store::Result<T> {
+    if !monitor.store.is_shared() {
+        return work.await;
+    }
+    tokio::time::timeout(limit, work).await.unwrap_or(Err(store::Error::Silent(limit)))
+}
+
+impl Role {
+    async fn assume(monitor: &Monitor, leads: bool) -> store::Result<Self> {
+        if monitor.store.is_shared() {
+            tracing::info!("this replica {}", if leads { "leads" } else { "follows" });
+        }
+        let loading = async {
+            Ok(if leads {
+                Self::Leader(Leader::take_over(monitor.clone()).await?.into())
+            } else {
+                Self::Replica(Replica::load(monitor.clone()).await?)
+            })
+        };
+        within(monitor, LOAD_LIMIT, loading).await
+    }
+}
+
 impl Driver {
     pub async fn start(monitor: Monitor, queue: mpsc::Receiver<Message>) -> store::Result<Self> {
-        let leader = Leader::take_over(monitor.clone()).await?;
-        monitor.health.set_store_error(None);
-        Ok(Self { monitor, queue, leader })
+        let role = Role::assume(&monitor, monitor.store.try_lead().await?).await?;
+        Ok(Self { monitor, queue, role })
     }
 
     pub async fn run(mut self) {
         loop {
-            let mut turn = Turn::default();
-            if let Ok(message) = tokio::time::timeout(self.leader.idle_for(), self.queue.recv()).await {
-                turn.add(message.unwrap_or(Message::Stop));
-            }
-            // Deadlines are judged only up to a time at which nothing was left waiting.
-            let mut drained_at = Some(clock::now());
-            while let Ok(message) = self.queue.try_recv() {
-                turn.add(message);
-                if turn.journal.len() >= COMMIT_BYTES {
-                    drained_at = None;
-                    break;
-                }
-            }
+            let turn = self.gather().await;
             let stop = turn.stop;
-            let outcome = self.take(turn, drained_at).await;
+            let outcome = self.take(turn).await;
+            if stop || outcome.is_err() {
+                self.monitor.step_down();
+            }
             if let Err(error) = &outcome {
                 tracing::error!("the database failed: {error}");
                 self.monitor.health.set_store_error(Some(error.to_string()));
             }
             if stop || (outcome.is_err() && !self.recover().await) {
-                return self.leader.step_down();
+                return;
             }
         }
     }
 
-    async fn take(&mut self, turn: Turn, drained_at: Option<Timestamp>) -> store::Result<()> {
+    async fn gather(&mut self) -> Turn {
+        let mut turn = Turn::default();
+        let idle_for = match &self.role {
+            Role::Leader(leader) => leader.idle_for(),
+            Role::Replica(replica) => replica.idle_for(),
+        };
+        if let Ok(message) = tokio::time::timeout(idle_for, self.queue.recv()).await {
+            turn.add(message.unwrap_or(Message::Stop));
+        }
+        let now = clock::now();
+        while turn.journal.len() < COMMIT_BYTES
+            && let Ok(message) = self.queue.try_recv()
+        {
+            turn.add(message);
+        }
+        turn.drained_at = (turn.journal.len() < COMMIT_BYTES).then_some(now);
+        turn
+    }
+
+    async fn take(&mut self, turn: Turn) -> store::Result<()> {
         if let Some(config) = &turn.config {
             self.monitor.config.send_replace(config.clone());
         }
-        let row = if turn.journal.is_empty() { None } else { Some(self.monitor.store.append(turn.journal).await?) };
-        self.leader.work(|work| {
-            work.apply(row, turn.inputs);
-            if turn.config.is_some() {
-                work.configure();
+        match &mut self.role {
+            Role::Leader(leader) => within(&self.monitor, TURN_LIMIT, leader.take(turn)).await?,
+            Role::Replica(replica) => {
+                if within(&self.monitor, TURN_LIMIT, replica.take(turn)).await? {
+                    self.role = Role::assume(&self.monitor, true).await?;
+                }
             }
-            turn.sources_read.iter().for_each(|(source, until)| work.engine().source_read(source, *until));
-            drained_at.inspect(|now| work.engine().advance(*now));
-        });
-        for sender in turn.senders {
-            let _ = sender.send(());
         }
-        self.leader.checkpoint_if_due(turn.stop).await
+        Ok(())
     }
 
     /// Refuses input until the database is back, then starts again from what it holds, so that memory is never
     /// ahead of it. False if told to stop meanwhile.
     async fn recover(&mut self) -> bool {
-        self.leader.step_down();
-        loop {
-            let retry = tokio::time::Instant::now() + RETRY;
-            while let Ok(message) = tokio::time::timeout_at(retry, self.queue.recv()).await {
-                match message {
-                    Some(Message::Configure(config)) => drop(self.monitor.config.send_replace(config)),
-                    Some(Message::Stop) | None => return false,
+        let Self { monitor, queue, role } = self;
+        let refuse = async {
+            loop {
+                match queue.recv().await {
+                    Some(Message::Configure(config)) => drop(monitor.config.send_replace(config)),
+                    Some(Message::Stop) | None => return,
                     Some(Message::Submit { .. } | Message::SourceRead { .. }) => {}
                 }
             }
-            let reopened = async {
-                self.monitor.store.reconnect().await?;
-                Leader::take_over(self.monitor.clone()).await
-            };
-            let outcome = reopened.await.map(|leader| self.leader = leader);
-            self.monitor.health.set_store_error(outcome.as_ref().err().map(ToString::to_string));
-            if outcome.is_ok() {
-                tracing::info!("the database is back");
-                return true;
+        };
+        let reopen = async || {
+            let leads = within(monitor, TURN_LIMIT / 2, async {
+                monitor.store.reconnect().await.and(monitor.store.try_lead().await)
+            });
+            Role::assume(monitor, leads.await?).await
+        };
+        let retry = async {
+            loop {
+                tokio::time::sleep(RETRY).await;
+                match reopen().await {
+                    Ok(role) => return role,
+                    Err(error) => monitor.health.set_store_error(Some(error.to_string())),
+                }
             }
+        };
+        tokio::select! {
+            () = refuse => return false,
+            assumed = retry => *role = assumed,
         }
+        tracing::info!("the database is back");
+        monitor.health.set_store_error(None);
+        // A reload that came while the state was loading may not have reached the engine.
+        monitor.configure_soon();
+        true
     }
 }

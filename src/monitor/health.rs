@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
+use tokio::sync::watch;
 
 use crate::model::{Name, text};
 use crate::time::Timestamp;
@@ -17,7 +18,7 @@ pub struct Health {
     accepted: AtomicU64,
     rejected: AtomicU64,
     rejections: Mutex<VecDeque<Rejection>>,
-    store_error: Mutex<Option<String>>,
+    store_error: watch::Sender<Option<String>>,
     /// Why the config file, as it is now, is not the one in use.
     pub config_error: Mutex<Option<String>>,
     pub sources: Mutex<BTreeMap<Name, SourceStatus>>,
@@ -89,10 +90,14 @@ impl Health {
     }
 
     pub fn store_error(&self) -> Option<String> {
-        self.store_error.lock().clone()
+        self.store_error.borrow().clone()
+    }
+
+    pub fn watch_store_error(&self) -> watch::Receiver<Option<String>> {
+        self.store_error.subscribe()
     }
 
     pub(super) fn set_store_error(&self, error: Option<String>) {
-        *self.store_error.lock() = error;
+        self.store_error.send_replace(error);
     }
 }

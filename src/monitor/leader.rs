@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
+use super::driver::Turn;
 use super::{Live, Monitor};
 use crate::clock;
 use crate::config::Config;
 use crate::engine::{Change, Engine};
 use crate::model::{Action, Input, text};
-use crate::routing::Router;
-use crate::store::{self, Checkpoint, RunRows};
+use crate::store::{self, Checkpoint};
 use crate::time::{Span, Timestamp};
 
 /// A checkpoint also says "alive until now". After a crash, the time since the last one counts as unwatched.
@@ -24,6 +24,9 @@ const IDLE_HEARTBEAT: Duration = Duration::from_secs(30);
 const NEAR: Span = Span::from_mins(3);
 /// A loop that comes round this much later than it meant to was frozen, or the clock has jumped.
 const OVERSLEPT: Span = Span::from_secs(5);
+/// A smaller step back only delays the deadlines by as much.
+const WENT_BACK: Span = Span::from_secs(10);
+const DRAIN: Duration = Duration::from_millis(100);
 const PENDING_RUN_BYTES: usize = 8 << 20;
 
 pub struct Leader {
@@ -36,6 +39,8 @@ pub struct Leader {
     next_deadline: Option<Timestamp>,
     is_dirty: bool,
     is_full: bool,
+    /// When other replicas' input was last taken.
+    last_drain: Instant,
 }
 
 /// One turn's access to the engine.
@@ -90,14 +95,8 @@ impl Work<'_> {
 impl Leader {
     /// Loads the last checkpoint, works through the inbox, and accounts for the time since.
     pub async fn take_over(monitor: Monitor) -> store::Result<Self> {
-        let (config, store) = (monitor.config(), monitor.store.clone());
-        let (records, revision) = store.records(0).await?;
-        let unreadable = |error: crate::engine::UnreadableRecord| store::Error::Refused(error.to_string());
-        let mut router = Router::default();
-        records.iter().try_for_each(|record| router.absorb(record)).map_err(unreadable)?;
-        let mut engine = Engine::restore(config.plan.clone(), records, clock::now()).map_err(unreadable)?;
-        config.plan.sources.iter().for_each(|source| engine.await_source(source));
-        *monitor.live.write() = Live { engine, router, committing: Arc::default(), runs: RunRows::default() };
+        let (store, revision) = (monitor.store.clone(), Live::load(&monitor).await?);
+        monitor.config().plan.sources.iter().for_each(|source| monitor.live.write().engine.await_source(source));
 
         let mut leader = Self {
             monitor,
@@ -109,11 +108,14 @@ impl Leader {
             next_deadline: None,
             is_dirty: false,
             is_full: false,
+            last_drain: Instant::now(),
         };
         for ids in store.inbox_ids().await?.chunks(64) {
-            let rows = store.inbox_rows(ids[0], ids[ids.len() - 1]).await?;
+            let mut rows = store.inbox_rows(ids[0], ids[ids.len() - 1]).await?;
+            rows.retain(|(row, _)| ids.binary_search(row).is_ok());
             leader.work_on(|work| rows.into_iter().for_each(|(row, inputs)| work.apply(Some(row), inputs)));
         }
+        leader.drain_replicas().await?;
         leader.work(|work| {
             let last_alive = work.engine().now();
             work.engine().was_down(if revision == 0 { Timestamp::MAX } else { last_alive }, clock::now());
@@ -125,17 +127,55 @@ impl Leader {
         Ok(leader)
     }
 
-    pub fn step_down(&mut self) {
-        self.monitor.term.send_replace(None).inspect(CancellationToken::cancel);
+    pub async fn take(&mut self, turn: Turn) -> store::Result<()> {
+        let row =
+            if turn.journal.is_empty() { None } else { Some(self.monitor.store.append(turn.journal, true).await?) };
+        // Notices a freeze before anything that waited through it is judged.
+        self.work(|_| {});
+        if self.last_drain.elapsed() >= DRAIN || self.next_deadline.is_some_and(|deadline| deadline < clock::now()) {
+            self.drain_replicas().await?;
+        }
+        self.work_on(|work| {
+            work.apply(row, turn.inputs);
+            if turn.config.is_some() {
+                work.configure();
+            }
+            turn.sources_read.iter().for_each(|(source, until)| work.engine().source_read(source, *until));
+            turn.drained_at.inspect(|now| work.engine().advance(*now));
+        });
+        turn.senders.into_iter().for_each(|sender| _ = sender.send(()));
+        if turn.stop || self.checkpoint_due() <= Instant::now() { self.checkpoint().await } else { Ok(()) }
     }
 
-    pub fn work(&mut self, task: impl FnOnce(&mut Work)) {
+    /// Applies what other replicas had acknowledged by now.
+    async fn drain_replicas(&mut self) -> store::Result<()> {
+        let began = clock::now();
+        while self.monitor.store.is_shared() {
+            let rows = self.monitor.store.take_from_replicas().await?;
+            let is_last = rows.last().is_none_or(|(_, inputs)| inputs.iter().any(|input| input.received >= began))
+                || rows.len() < store::TAKEN_AT_ONCE;
+            self.work_on(|work| rows.into_iter().for_each(|(row, inputs)| work.apply(Some(row), inputs)));
+            if is_last {
+                break;
+            }
+        }
+        self.last_drain = Instant::now();
+        Ok(())
+    }
+
+    /// Accounts first for any time in which the loop stood still, or the clock jumped.
+    fn work(&mut self, task: impl FnOnce(&mut Work)) {
         let now = clock::now();
         let last_turn = std::mem::replace(&mut self.last_turn, now);
         let overslept = now - last_turn > OVERSLEPT + Span::from(self.heartbeat_at(last_turn) + self.last_cost);
         self.work_on(|work| {
             if overslept {
                 work.engine().was_down(last_turn, now);
+            } else if work.engine().now() - now > WENT_BACK {
+                tracing::warn!("the clock has gone back by {}", work.engine().now() - now);
+                work.engine().rewind(now);
+                work.live.router.rewind(now);
+                work.pending.is_urgent = true;
             }
             task(work);
         });
@@ -147,7 +187,7 @@ impl Leader {
         let mut work = Work { live: &mut live, pending: &mut self.pending, config: &config };
         task(&mut work);
         work.collect();
-        self.monitor.job_count.store(live.engine.job_count(), std::sync::atomic::Ordering::Relaxed);
+        self.monitor.publish(&live.engine);
         self.next_deadline = live.engine.next_deadline().into_iter().chain(live.router.next_deadline()).min();
         self.is_dirty = live.engine.dirty_jobs() > 0 || live.router.is_dirty() || !self.pending.consumed.is_empty();
         self.is_full = live.runs.bytes() >= PENDING_RUN_BYTES;
@@ -178,11 +218,7 @@ impl Leader {
         self.checkpoint_due()
             .saturating_duration_since(Instant::now())
             .min(until_deadline)
-            .min(self.heartbeat_at(self.last_turn))
-    }
-
-    pub async fn checkpoint_if_due(&mut self, force: bool) -> store::Result<()> {
-        if force || self.checkpoint_due() <= Instant::now() { self.checkpoint().await } else { Ok(()) }
+            .min(if self.monitor.store.is_shared() { DRAIN } else { self.heartbeat_at(self.last_turn) })
     }
 
     async fn checkpoint(&mut self) -> store::Result<()> {

@@ -3,6 +3,7 @@
 mod driver;
 mod health;
 mod leader;
+mod replica;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,7 +19,7 @@ use crate::engine::Engine;
 use crate::model::{Action, Control, Input, Name, Run};
 use crate::routing::Router;
 use crate::store::{self, Journal, RunFilter, RunRows, Store};
-use crate::time::Timestamp;
+use crate::time::{Span, Timestamp};
 
 /// How many senders can wait for a commit.
 const QUEUE: usize = 8192;
@@ -30,6 +31,19 @@ pub struct Live {
     /// Runs that are not in the database yet: those being committed, then those since.
     committing: Arc<RunRows>,
     runs: RunRows,
+}
+
+impl Live {
+    /// Replaces what the views read with the last checkpoint, and returns its revision.
+    async fn load(monitor: &Monitor) -> store::Result<i64> {
+        let (records, revision) = monitor.store.records(0).await?;
+        let mut router = Router::default();
+        records.iter().try_for_each(|record| router.absorb(record))?;
+        let engine = Engine::restore(monitor.config().plan.clone(), records, crate::clock::now())?;
+        monitor.publish(&engine);
+        *monitor.live.write() = Self { engine, router, committing: Arc::default(), runs: RunRows::default() };
+        Ok(revision)
+    }
 }
 
 /// Everything that can set the loop to work, other than a deadline.
@@ -53,6 +67,8 @@ pub struct Shared {
     pub health: Health,
     live: RwLock<Live>,
     job_count: AtomicUsize,
+    /// Jobs that have just had more runs open than the limit, and when.
+    runaways: RwLock<Vec<(Name, Timestamp)>>,
     config: watch::Sender<Arc<Config>>,
     /// Holds a token while this process is the one that judges. It is cancelled when that ends.
     term: watch::Sender<Option<CancellationToken>>,
@@ -80,6 +96,7 @@ impl Monitor {
             health: Health::default(),
             live: RwLock::new(live),
             job_count: AtomicUsize::new(0),
+            runaways: RwLock::default(),
             config: watch::Sender::new(config),
             term: watch::Sender::new(None),
             outbox: watch::Sender::new(()),
@@ -124,6 +141,27 @@ impl Monitor {
     /// As of the last turn, without waiting for the engine.
     pub fn job_count(&self) -> usize {
         self.job_count.load(Ordering::Relaxed)
+    }
+
+    pub fn is_runaway(&self, job: &str) -> bool {
+        self.runaways.read().iter().any(|(name, at)| name == job && (crate::clock::now() - *at).abs() < Span::SECOND)
+    }
+
+    /// Copies out what a sender's request needs to know, so that it does not wait for the engine.
+    fn publish(&self, engine: &Engine) {
+        self.job_count.store(engine.job_count(), Ordering::Relaxed);
+        if *self.runaways.read() != engine.runaways() {
+            *self.runaways.write() = engine.runaways().into();
+        }
+    }
+
+    fn configure_soon(&self) {
+        let _ = self.messages.try_send(Message::Configure(self.config()));
+    }
+
+    /// Stops the workers that only a leader runs.
+    fn step_down(&self) {
+        self.term.send_replace(None).inspect(CancellationToken::cancel);
     }
 
     /// Each with its job, open ones included, the latest to arrive first.

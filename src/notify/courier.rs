@@ -93,7 +93,11 @@ impl Courier {
             reason: notice.reason,
             error: error.clone(),
         };
-        self.monitor.store.settle(&notices.iter().map(attempt).collect::<Vec<_>>(), &ids[..done]).await?;
+        let attempts: Vec<Attempt> = notices.iter().map(attempt).collect();
+        // Until this is stored, the next round would send the same message again.
+        while self.monitor.store.settle(&attempts, &ids[..done]).await.is_err() {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
         Ok(Some(self.pause_after(&outcome)))
     }
 

@@ -3,6 +3,7 @@
 mod channels;
 pub mod courier;
 pub mod digest;
+pub mod emergency;
 pub mod heartbeat;
 mod letter;
 mod phrases;

@@ -6,7 +6,7 @@ mod thread;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use audience::{job_target, wants};
+pub use audience::{audience, job_target, wants};
 use thread::Thread;
 
 use crate::config::Config;
@@ -90,6 +90,12 @@ impl Router {
     /// The receivers or their rules have changed.
     pub fn reconsider(&mut self) {
         self.is_stale = true;
+    }
+
+    /// The clock has gone back, and no reminder may wait for it to catch up.
+    pub fn rewind(&mut self, now: Timestamp) {
+        self.threads.values_mut().for_each(|thread| thread.rewind(now));
+        self.reconsider();
     }
 
     pub fn control(&mut self, control: &Control, now: Timestamp) {

@@ -60,6 +60,11 @@ impl Thread {
         self.alert = alert;
     }
 
+    pub fn rewind(&mut self, now: Timestamp) {
+        self.told.iter_mut().for_each(|told| (told.first, told.last) = (told.first.min(now), told.last.min(now)));
+        (self.openings, self.flapping, self.unmute) = Default::default();
+    }
+
     /// The alert as this receiver knows it.
     pub fn as_told(&self, told: &Told) -> Alert {
         Alert { id: told.id, severity: told.severity, ..self.alert.clone() }

@@ -69,6 +69,7 @@ fn strip_prefix(monitor: &Monitor, uri: &mut Uri) {
 }
 
 pub async fn serve(listener: TcpListener, monitor: Monitor, stop: CancellationToken) {
+    let mut configs = monitor.watch_config();
     let routed = TowerToHyperService::new(router(monitor.clone()));
     let service = service_fn(move |mut request: hyper::Request<Incoming>| {
         strip_prefix(&monitor, request.uri_mut());
@@ -76,20 +77,38 @@ pub async fn serve(listener: TcpListener, monitor: Monitor, stop: CancellationTo
     });
     let (open, places) = (GracefulShutdown::new(), Arc::new(Semaphore::new(CONNECTIONS)));
     let mut http = hyper::server::conn::http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(64 << 10);
+    // Ends a connection whose peer has stopped reading its answer.
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::socket::setsockopt(
+        &listener,
+        nix::sys::socket::sockopt::TcpUserTimeout,
+        &(HEADER_TIMEOUT.as_millis() as u32),
+    );
+    let mut tls = configs.borrow_and_update().tls.as_ref().and_then(|tls| super::tls::acceptor(tls).ok());
     let accept = async || (places.clone().acquire_owned().await, listener.accept().await);
     while let Some((place, accepted)) = stop.run_until_cancelled(accept()).await {
-        match accepted {
-            Ok((stream, _)) => {
-                let _ = stream.set_nodelay(true);
-                let connection = open.watch(http.serve_connection(TokioIo::new(stream), service.clone()));
-                tokio::spawn(async move { drop((connection.await, place)) });
-            }
-            Err(cause) => {
-                tracing::warn!("cannot accept a connection: {cause}");
-                tokio::time::sleep(Duration::from_millis(200)).await;
-            }
+        let Ok((stream, _)) = accepted.inspect_err(|cause| tracing::warn!("cannot accept a connection: {cause}"))
+        else {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            continue;
+        };
+        let _ = stream.set_nodelay(true);
+        // A reload brings a renewed certificate.
+        if tls.is_some() && configs.has_changed().unwrap_or(false) {
+            tls = configs.borrow_and_update().tls.as_ref().and_then(|tls| super::tls::acceptor(tls).ok()).or(tls);
         }
+        let (http, service, watcher) = (http.clone(), service.clone(), open.watcher());
+        match tls.clone() {
+            None => tokio::spawn(async move {
+                drop((watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await, place))
+            }),
+            Some(tls) => tokio::spawn(async move {
+                if let Ok(Ok(stream)) = tokio::time::timeout(HEADER_TIMEOUT, tls.accept(stream)).await {
+                    drop((watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await, place));
+                }
+            }),
+        };
     }
     drop(listener);
     let _ = tokio::time::timeout(DRAIN, open.shutdown()).await;

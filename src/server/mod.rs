@@ -4,6 +4,7 @@ mod http;
 mod log_reader;
 mod poller;
 mod reload;
+mod tls;
 mod workers;
 
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -39,8 +40,9 @@ impl Options {
     }
 }
 
-/// Anyone who can reach the address could read and change everything.
+/// Without tokens, anyone who can reach the address could read and change everything. A certificate must be usable.
 fn check_exposure(config: &Config, address: SocketAddr) -> Result<(), ConfigError> {
+    config.tls.as_ref().map(tls::acceptor).transpose()?;
     if address.ip().is_loopback() || !config.tokens.is_empty() {
         return Ok(());
     }
@@ -74,6 +76,8 @@ impl Server {
             .await
             .with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
         let address = listener.local_addr()?;
+        // A file size limit is then a failed write, like a full disk, and not the end of the process.
+        drop(signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?);
         let hangup = signal(SignalKind::hangup())?;
 
         let store = Store::open(&config.database).await.context("cannot open the database")?;
@@ -81,6 +85,7 @@ impl Server {
         let stop = CancellationToken::new();
         let tasks = vec![
             tokio::spawn(http::serve(listener, monitor.clone(), stop.clone())),
+            tokio::spawn(crate::notify::emergency::run(monitor.clone(), stop.clone())),
             tokio::spawn(workers::supervise(monitor.clone(), stop.clone())),
             tokio::spawn(reload::watch(options, address, monitor.clone(), hangup, stop.clone())),
         ];

@@ -69,8 +69,10 @@ fn load(options: &Options, address: SocketAddr, old: &Config, asked: bool) -> Re
         .load()
         .and_then(|config| check_exposure(&config, address).map(|()| config))
         .map_err(|error| error.to_string())?;
-    if config.listen != old.listen || config.database != old.database {
-        tracing::warn!("a change to `listen` or `database` takes effect at the next start");
+    if config.listen != old.listen || config.tls.is_some() != old.tls.is_some() || config.database != old.database {
+        tracing::warn!(
+            "a change to `listen` or `database`, or turning `tls` on or off, takes effect at the next start"
+        );
     }
     Ok(config)
 }

@@ -9,6 +9,9 @@ use super::{Result, Store, encode, encode_into, job_key};
 use crate::engine::Record;
 use crate::model::{Alert, Day, Name, Notice, Run};
 
+/// A record that is gone stays as an empty one for this many revisions, so that replicas learn of it.
+pub const TOMBSTONE_REVISIONS: i64 = 1000;
+
 /// Runs that wait for the next checkpoint, already encoded.
 #[derive(Default)]
 pub struct RunRows {
@@ -76,7 +79,6 @@ const STATE: Bulk = Bulk {
     columns: 3,
     after: "ON CONFLICT (name) DO UPDATE SET revision = excluded.revision, data = excluded.data",
 };
-const STATE_GONE: Bulk = Bulk { before: "DELETE FROM state WHERE name IN (", columns: 1, after: ")" };
 const RUNS: Bulk = Bulk {
     before: "INSERT INTO runs (id, job, started, data) VALUES",
     columns: 4,
@@ -94,14 +96,12 @@ const OUTBOX: Bulk = Bulk { before: "INSERT INTO outbox (receiver, data) VALUES"
 impl Store {
     pub async fn commit(&self, checkpoint: Checkpoint, runs: &RunRows) -> Result<()> {
         let Checkpoint { revision, records, days, alerts, notices, consumed, .. } = checkpoint;
-        let (kept, gone): (Vec<Record>, Vec<Record>) = records.into_iter().partition(|record| record.data.is_some());
         let mut writer = self.writer().await?;
         let mut transaction = writer.begin().await?;
         let db = &mut *transaction;
         Bulk::with_ids("DELETE FROM inbox WHERE id IN (", db, &consumed).await?;
-        STATE_GONE.run(db, gone.into_iter(), |sql, record| sql.bind(record.key)).await?;
         STATE
-            .run(db, kept.into_iter(), |sql, record| {
+            .run(db, records.into_iter(), |sql, record| {
                 sql.bind(record.key).bind(revision).bind(record.data.unwrap_or_default())
             })
             .await?;
@@ -139,5 +139,10 @@ pub(super) async fn records(connection: &mut AnyConnection, after: i64) -> Resul
     let select = sqlx::query_as("SELECT name, revision, data FROM state WHERE revision > $1").bind(after);
     let rows: Vec<(String, i64, Vec<u8>)> = select.fetch_all(connection).await?;
     let revision = rows.iter().map(|row| row.1).fold(after, i64::max);
-    Ok((rows.into_iter().map(|(key, _, data)| Record { key, data: Some(data) }).collect(), revision))
+    Ok((
+        rows.into_iter()
+            .map(|(key, _, data)| Record { key, data: Some(data).filter(|data| !data.is_empty()) })
+            .collect(),
+        revision,
+    ))
 }

@@ -16,7 +16,7 @@ use crate::engine::Record;
 use crate::secret::Secret;
 
 pub(super) struct Backend {
-    options: AnyConnectOptions,
+    pub options: AnyConnectOptions,
     /// The SQLite file, if it is one.
     pub file: Option<PathBuf>,
     /// Keeps a second process off the SQLite file for as long as it is open.
@@ -28,7 +28,7 @@ impl Backend {
         self.file.is_some()
     }
 
-    fn of(url: &Secret) -> Result<Self> {
+    pub fn of(url: &Secret) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let url = url.expose().trim();
         let (url, file) = match url.split_once(':') {
@@ -78,6 +78,10 @@ impl Backend {
         if self.is_sqlite() {
             let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432";
             sqlx::raw_sql(settings).execute(&mut connection).await?;
+        } else {
+            // An acknowledgement must mean the same whatever the server's default is.
+            let durable = "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+            sqlx::raw_sql(durable).execute(&mut connection).await?;
         }
         schema::migrate(&mut connection, version, self.is_sqlite()).await?;
         Ok(connection)

@@ -5,6 +5,8 @@ use serde::Deserialize;
 use super::{Result, Store, encode_into};
 use crate::model::Input;
 
+pub const TAKEN_AT_ONCE: usize = 256;
+
 /// Inputs as the inbox holds them. Senders encode their own, so that the one writer only joins bytes.
 #[derive(Default)]
 pub struct Journal(Vec<u8>);
@@ -31,16 +33,30 @@ impl Journal {
 
 impl Store {
     /// Once this returns, the inputs would survive a power cut. The result is their row's id.
-    pub async fn append(&self, journal: Journal) -> Result<i64> {
-        let insert = sqlx::query_scalar("INSERT INTO inbox (data) VALUES ($1) RETURNING id").bind(journal.0);
+    /// `taken` says that the caller leads, and applies them itself.
+    pub async fn append(&self, journal: Journal, taken: bool) -> Result<i64> {
+        let insert = sqlx::query_scalar("INSERT INTO inbox (taken, data) VALUES ($1, $2) RETURNING id")
+            .bind(i64::from(taken))
+            .bind(journal.0);
         // The commit comes after the row: reading on to the end is what reports its failure.
         let ids: Vec<i64> = insert.fetch_all(&mut *self.writer().await?).await?;
         Ok(ids.first().copied().ok_or(sqlx::Error::RowNotFound)?)
     }
 
-    /// The ids of the rows that are waiting, in order.
+    /// The ids of the rows that a leader has taken and no checkpoint covers, in order.
     pub async fn inbox_ids(&self) -> Result<Vec<i64>> {
-        Ok(sqlx::query_scalar("SELECT id FROM inbox ORDER BY id").fetch_all(&mut *self.writer().await?).await?)
+        Ok(sqlx::query_scalar("SELECT id FROM inbox WHERE taken = 1 ORDER BY id")
+            .fetch_all(&mut *self.writer().await?)
+            .await?)
+    }
+
+    /// Some of the rows that other replicas have added, in order. A row may commit after one with a higher id.
+    pub async fn take_from_replicas(&self) -> Result<Vec<(i64, Vec<Input>)>> {
+        let update = "UPDATE inbox SET taken = 1 WHERE id IN (SELECT id FROM inbox WHERE taken = 0 ORDER BY id LIMIT $1) RETURNING id, data";
+        let mut rows: Vec<(i64, Vec<u8>)> =
+            sqlx::query_as(update).bind(TAKEN_AT_ONCE as i64).fetch_all(&mut *self.writer().await?).await?;
+        rows.sort_unstable_by_key(|(id, _)| *id);
+        rows.into_iter().map(|(id, data)| Ok((id, decode(&data)?))).collect()
     }
 
     /// The rows from one id to another.

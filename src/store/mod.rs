@@ -1,9 +1,11 @@
 //! The database: one schema and one set of statements for SQLite and PostgreSQL.
 
+mod backup;
 mod bulk;
 mod checkpoint;
 mod connect;
 mod inbox;
+mod leadership;
 mod outbox;
 mod reads;
 mod retention;
@@ -11,9 +13,10 @@ mod schema;
 
 use std::sync::Arc;
 
-pub use checkpoint::{Checkpoint, RunRows};
+pub use backup::backup;
+pub use checkpoint::{Checkpoint, RunRows, TOMBSTONE_REVISIONS};
 pub use connect::{check_url, peek};
-pub use inbox::Journal;
+pub use inbox::{Journal, TAKEN_AT_ONCE};
 pub use outbox::{Attempt, Queued};
 pub use reads::{AlertFilter, RunFilter};
 use sqlx::{AnyConnection, AnyPool};
@@ -25,6 +28,10 @@ pub enum Error {
     Database(#[from] sqlx::Error),
     #[error("a stored record cannot be read ({0}): restore the database from a backup")]
     Unreadable(#[from] rmp_serde::decode::Error),
+    #[error(transparent)]
+    Record(#[from] crate::engine::UnreadableRecord),
+    #[error("no answer within {} s", .0.as_secs())]
+    Silent(std::time::Duration),
     /// Trying again will not help.
     #[error("{0}")]
     Refused(String),

@@ -26,12 +26,12 @@ pub struct Attempt {
 const ATTEMPTS: Bulk = Bulk { before: "INSERT INTO attempts (alert, made, data) VALUES", columns: 3, after: "" };
 
 impl Store {
-    /// Oldest first.
+    /// Oldest first. It is read as the writer, so that a leader that has been replaced sends nothing more.
     pub async fn queued(&self, receiver: &str, limit: i64) -> Result<Vec<Queued>> {
         let select = sqlx::query_as("SELECT id, data FROM outbox WHERE receiver = $1 ORDER BY id LIMIT $2")
             .bind(receiver)
             .bind(limit);
-        let rows: Vec<(i64, Vec<u8>)> = select.fetch_all(&self.0.readers).await?;
+        let rows: Vec<(i64, Vec<u8>)> = select.fetch_all(&mut *self.writer().await?).await?;
         rows.into_iter().map(|(id, data)| Ok(Queued { id, notice: rmp_serde::from_slice(&data)? })).collect()
     }
 

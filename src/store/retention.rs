@@ -50,6 +50,8 @@ impl Store {
                 (now - DAYS_KEPT.max(retention)).day(),
             ),
         ];
+        let tombstones = "DELETE FROM state WHERE LENGTH(data) = 0 AND revision < (SELECT revision FROM state WHERE name = 'engine') - $1";
+        sqlx::query(tombstones).bind(super::TOMBSTONE_REVISIONS).execute(&mut *self.writer().await?).await?;
         for (delete, limit) in others {
             while !stop.is_cancelled()
                 && sqlx::query(delete)

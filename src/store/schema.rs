@@ -13,10 +13,12 @@ const MIGRATIONS: &[&str] = &["
     INSERT INTO tickwatch_format VALUES (0);
 
     -- Acknowledged inputs that no checkpoint covers yet.
-    CREATE TABLE inbox (id {ID}, data BYTEA NOT NULL);
+    CREATE TABLE inbox (id {ID}, taken BIGINT NOT NULL, data BYTEA NOT NULL);
     -- The engine and the router, as of the last checkpoint.
     CREATE TABLE state (name TEXT PRIMARY KEY, revision BIGINT NOT NULL, data BYTEA NOT NULL);
 
+    {SHARED} CREATE INDEX inbox_untaken ON inbox (id) WHERE taken = 0;
+    {SHARED} CREATE INDEX state_by_revision ON state (revision);
     CREATE TABLE runs (id {ID}, job BIGINT NOT NULL, started BIGINT NOT NULL, data BYTEA NOT NULL);
     CREATE INDEX runs_by_job ON runs ((id >> 14), job);
     CREATE TABLE days (job BIGINT NOT NULL, day BIGINT NOT NULL, data BYTEA NOT NULL, PRIMARY KEY (day, job));
@@ -64,7 +66,11 @@ pub async fn migrate(connection: &mut AnyConnection, from: usize, sqlite: bool) 
     for (index, migration) in MIGRATIONS.iter().enumerate().skip(version(&mut transaction, sqlite).await?) {
         let statements = format!(
             "{}; UPDATE tickwatch_format SET version = {}",
-            migration.trim().trim_end_matches(';').replace("{ID}", id),
+            migration
+                .trim()
+                .trim_end_matches(';')
+                .replace("{ID}", id)
+                .replace("{SHARED}", if sqlite { "--" } else { "" }),
             index + 1
         );
         sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut *transaction).await?;

@@ -54,3 +54,48 @@ fn it_refuses_to_listen_beyond_loopback_without_tokens() {
     let (status, _, errors) = outcome(&mut sidecar.command(&["serve", "--listen", "0.0.0.0:0"]));
     assert!(status == 2 && errors.contains("openssl rand"), "{errors}");
 }
+
+#[test]
+fn every_route_refuses_a_token_without_its_scope() {
+    use tickwatch::api::access::Access;
+    let mut sidecar = Sidecar::start(TOKENS);
+    let (mut open, placeholder) = (Vec::new(), regex::Regex::new(r"\{.*?\}").unwrap());
+    for route in tickwatch::server::routes() {
+        let scope = match route.access {
+            Access::Open => {
+                open.push(route.path);
+                continue;
+            }
+            Access::Ingest => "ingest".into(),
+            Access::Api(scope) | Access::Page(scope) => scope.to_string(),
+        };
+        let changes = route.method != Method::GET && route.path != "/sign-out";
+        assert!(!changes || scope != "read", "{} changes something", route.path);
+        let path = placeholder.replace_all(route.path, "1");
+        for (token, status) in [(None, 401), (Some("wrong"), 401), (Some("ingest"), 403), (Some("read"), 403)] {
+            sidecar.token = token.map(|token| format!("secret-{token}"));
+            let answer = Answer::of(sidecar.request(route.method.clone(), &path));
+            assert!(
+                token == Some(&scope) || answer.status == status,
+                "{} {path} with {token:?}: {}",
+                route.method,
+                answer.status
+            );
+        }
+    }
+    open.retain(|path| !path.starts_with("/assets/"));
+    open.sort_unstable();
+    assert_eq!(open, ["/healthz", "/into-prefix", "/readyz", "/sign-in"]);
+}
+
+#[test]
+fn an_ingest_token_from_a_file_can_be_limited_to_some_jobs() {
+    let mut sidecar = Sidecar::prepare("tokens: [{token: '${file:token.txt}', scope: ingest, jobs: billing.*}]");
+    sidecar.write("token.txt", "secret\r\n");
+    sidecar.launch();
+    sidecar.token = Some("secret".into());
+    assert_eq!((sidecar.get("/ping/billing.a").status, sidecar.get("/ping/payroll").status), (200, 403));
+    let mixed =
+        sidecar.post("/api/v1/events", r#"[{"job":"billing.a","event":"end"},{"event":"pool","pool":"p","active":1}]"#);
+    assert_eq!((mixed.status, &mixed.json()["accepted"]), (400, &1.into()));
+}

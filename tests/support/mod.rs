@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports, reason = "each suite uses its own part")]
 
+pub mod durability;
 mod hook;
 mod sidecar;
 mod smtp;

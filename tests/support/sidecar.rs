@@ -45,8 +45,7 @@ impl Answer {
 }
 
 pub fn http() -> Client {
-    #[allow(deprecated, reason = "the product's provider")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = tickwatch::outbound::crypto().install_default();
     Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap()
 }
 

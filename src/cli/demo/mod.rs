@@ -61,7 +61,7 @@ async fn store_history(config: &Config, fleet: &mut Fleet, now: Timestamp) -> an
         received: now + Span::SECOND * 3,
         action: Action::Events { origin: Origin::Batch, events: Vec::new() },
     };
-    store.append(Journal::of(&[fleet.until(now), vec![up_to_date]].concat())).await?;
+    store.append(Journal::of(&[fleet.until(now), vec![up_to_date]].concat()), true).await?;
     store.close().await;
     Ok(())
 }

@@ -68,6 +68,10 @@ impl Engine {
     /// A sender that names no host is known by its job.
     pub(in crate::engine) fn read_clock(&mut self, host: Option<&Name>, job: Option<JobKey>, reading: Reading) {
         let threshold = self.plan.clock_skew;
+        if matches!(reading, Reading::Stated(offset) | Reading::Prompt(offset) if offset < Span::ZERO - threshold && self.meta.gaps.explain(offset.abs(), self.now()))
+        {
+            return;
+        }
         let (name, verdict) = match (host, job.and_then(|key| self.jobs.touch(key))) {
             (Some(name), _) => (name, self.hosts.edit(name).map(|host| host.clock.weigh(reading, threshold))),
             (None, Some(watched)) => {

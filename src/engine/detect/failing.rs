@@ -37,6 +37,15 @@ impl Failures {
         self.streaks.iter().filter_map(|streak| streak.retry_by).min()
     }
 
+    pub fn rewind(&mut self, now: Timestamp) {
+        self.recovered = self.recovered.min(Some(now));
+        for streak in &mut self.streaks {
+            (streak.last.started, streak.last.ended) = (streak.last.started.min(now), streak.last.ended.min(Some(now)));
+            (streak.last.fire, streak.retry_by) =
+                (streak.last.fire.min(Some(now)), streak.retry_by.min(Some(now + Span::MINUTE)));
+        }
+    }
+
     /// Whether a run for this fire time or a later one has failed for good.
     pub fn failed_since(&self, fire: Timestamp) -> bool {
         self.streaks.iter().any(|streak| streak.counted && reach(&streak.last) >= fire)

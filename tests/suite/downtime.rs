@@ -1,0 +1,107 @@
+//! tickwatch's own absences, and jumps of its own clock, on a virtual one.
+
+use serde_json::json;
+use tickwatch::model::{Finding, Kind, Severity};
+use tickwatch::time::{Span, Timestamp};
+
+use crate::sim::{Sim, time};
+
+fn minute(number: i64) -> Timestamp {
+    time("2027-03-01T00:00:00Z") + Span::from_mins(number)
+}
+
+fn start(jobs: &str) -> Sim {
+    Sim::new(&format!("defaults: {{timezone: UTC, grace: 2m}}\njobs: [{jobs}]"), minute(0) - Span::SECOND)
+}
+
+fn ping(sim: &mut Sim, at: Timestamp, job: &str, event: &str) {
+    sim.post(at, &json!({"job": job, "event": event}));
+}
+
+fn raised(sim: &Sim) -> Vec<String> {
+    sim.opened()
+        .iter()
+        .map(|alert| format!("{} {} {}", (alert.opened - minute(0)).secs() / 60, alert.kind(), alert.subject.name()))
+        .collect()
+}
+
+#[test]
+fn a_hundred_deadlines_in_a_gap_are_one_notice_and_the_dead_job_is_caught_next_time() {
+    let names: Vec<String> = (0..100).map(|job| format!("job-{job}")).collect();
+    let mut sim =
+        start(&names.iter().map(|name| format!("{{name: {name}, cron: '0 * * * *'}}")).collect::<Vec<_>>().join(","));
+    names.iter().for_each(|name| ping(&mut sim, minute(0), name, "end"));
+    sim.advance(minute(50));
+    sim.restart(minute(70));
+    names[1..].iter().for_each(|name| ping(&mut sim, minute(120), name, "end"));
+    sim.advance(minute(130));
+    assert_eq!(raised(&sim), ["70 monitor_gap tickwatch", "122 missed job-0"]);
+    assert!(matches!(sim.opened()[0].finding, Finding::MonitorGap { count: 100, .. }));
+}
+
+#[test]
+fn a_restart_postpones_no_deadline() {
+    let mut sim = start("{name: a, every: 10m}");
+    ping(&mut sim, minute(0), "a", "end");
+    for at in [3, 6, 8, 11] {
+        sim.advance(minute(at));
+        sim.restart(minute(at) + Span::SECOND);
+    }
+    sim.advance(minute(20));
+    assert_eq!(raised(&sim), ["12 missed a"]);
+}
+
+#[test]
+fn a_run_open_across_a_gap_is_not_slow_and_keeps_its_timeout_as_a_warning() {
+    let mut sim = start("{name: a, timeout: 30m}");
+    (0..5).for_each(|at| sim.post(minute(at * 2), &json!({"job": "a", "event": "end", "duration_ms": 60_000})));
+    ping(&mut sim, minute(10), "a", "start");
+    sim.restart(minute(20));
+    sim.advance(minute(60));
+    assert_eq!(raised(&sim), ["20 monitor_gap tickwatch", "40 stuck a"]);
+    assert!(sim.opened()[1].severity == Severity::Warning && sim.opened()[1].diagnosis().advice.contains("gap"));
+}
+
+#[test]
+fn a_weeks_gap_with_one_second_jobs_is_passed_in_one_step() {
+    let jobs = (0..100).map(|job| format!("{{name: c{job}, cron: '* * * * * *'}}, {{name: e{job}, every: 1s}}"));
+    let mut sim = start(&jobs.collect::<Vec<_>>().join(","));
+    sim.restart(minute(7 * 1440));
+    sim.advance(minute(7 * 1440 + 1));
+    assert_eq!(raised(&sim).len(), 1);
+    assert!(sim.engine.jobs().all(|job| job.history().unobserved.abs_diff(7 * 86_400) <= 2));
+}
+
+#[test]
+fn after_a_year_forward_and_back_jobs_are_still_judged() {
+    let mut sim = start("{name: dies, cron: '0 * * * *'}, {name: fails, every: 1h}");
+    let wrong = minute(365 * 1440);
+    sim.restart(wrong);
+    ["dies", "fails"].into_iter().for_each(|job| ping(&mut sim, wrong, job, "end"));
+    sim.engine.rewind(minute(10));
+    sim.post(minute(20), &json!({"job": "fails", "event": "end", "status": "failure"}));
+    ping(&mut sim, minute(30), "fails", "end");
+    sim.advance(minute(70));
+    assert_eq!(raised(&sim).last_chunk().unwrap(), &["20 failing fails", "62 missed dies"]);
+    assert_eq!(sim.engine.open_alerts().map(|alert| alert.kind()).collect::<Vec<_>>(), [Kind::Missed]);
+}
+
+#[test]
+fn a_nightly_job_is_not_owed_twice_when_the_clock_steps_back_over_it() {
+    let mut sim = start("{name: a, cron: '30 0 * * *'}");
+    ping(&mut sim, minute(30), "a", "end");
+    sim.advance(minute(40));
+    sim.engine.rewind(minute(20));
+    sim.advance(minute(1500));
+    assert_eq!(raised(&sim), ["1472 missed a"]);
+}
+
+#[test]
+fn a_request_that_waited_through_a_freeze_is_not_clock_skew() {
+    let mut sim = start("");
+    sim.restart(minute(5));
+    for at in [5, 6] {
+        sim.post(minute(at), &json!({"job": "a", "event": "end", "host": "h", "sent_at": minute(at - 4)}));
+    }
+    assert_eq!(raised(&sim), ["6 clock_skew h"]);
+}

@@ -1,0 +1,92 @@
+//! A full disk, overload and runaway jobs, through the real binary.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use serde_json::json;
+
+use crate::support::{Hook, Sidecar, durability, until};
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_refuses_events_tells_the_receivers_and_recovers() {
+    let hook = Hook::start();
+    let sidecar = Sidecar::start(&durability::config("sqlite://tickwatch.db", &hook));
+    let limit_files = |bytes| {
+        let limit = nix::libc::rlimit { rlim_cur: bytes, rlim_max: nix::libc::RLIM_INFINITY };
+        // SAFETY: one system call, given a pointer to a live value.
+        let status = unsafe {
+            nix::libc::prlimit(sidecar.pid().cast_signed(), nix::libc::RLIMIT_FSIZE, &limit, std::ptr::null_mut())
+        };
+        assert_eq!(status, 0);
+    };
+    sidecar.get("/ping/a");
+    limit_files(1);
+    let refusal = sidecar.get("/ping/a");
+    assert!(refusal.status == 503 && refusal.headers.contains_key("retry-after"), "{refusal:?}");
+    hook.await_alert("firing", "store_down");
+    assert_eq!((sidecar.get("/readyz").status, sidecar.get("/healthz").status), (503, 200));
+    assert_eq!(sidecar.metric("tickwatch_store_up"), Some(0.0));
+
+    limit_files(nix::libc::RLIM_INFINITY);
+    until("readiness", || sidecar.get("/readyz").status == 200);
+    assert_eq!((sidecar.get("/ping/a").status, sidecar.runs("a").len()), (200, 2));
+    hook.await_alert("resolved", "store_down");
+}
+
+#[test]
+fn large_bodies_past_the_budget_get_429_while_small_ones_pass() {
+    let sidecar = Sidecar::start("");
+    let begin = |bytes: usize| {
+        let mut stream = TcpStream::connect(sidecar.address()).unwrap();
+        write!(stream, "POST /api/v1/events HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n", bytes + 1)
+            .unwrap();
+        stream.write_all(&vec![b' '; bytes]).unwrap();
+        stream
+    };
+    let unfinished = [(); 3].map(|()| begin((16 << 20) - 1));
+    unfinished.iter().for_each(|stream| stream.set_nonblocking(true).unwrap());
+    let mut answer = [0; 1000];
+    until("a refusal", || unfinished.iter().any(|mut stream| stream.read(&mut answer).is_ok()));
+    assert!(answer.starts_with(b"HTTP/1.1 429") && String::from_utf8_lossy(&answer).contains("retry-after"));
+    let large = format!("{}{}", json!({"job": "a", "event": "end"}), " ".repeat(15 << 20));
+    assert_eq!(sidecar.get("/ping/small").status, 200);
+    drop(unfinished);
+    until("room again", || sidecar.post("/api/v1/events", &large).status == 200);
+}
+
+#[test]
+fn a_job_that_only_ever_starts_is_throttled_and_others_are_not() {
+    let sidecar = Sidecar::start("");
+    let starts: String =
+        (0..5000).map(|run| format!("{}\n", json!({"job": "runaway", "event": "start", "run_id": run}))).collect();
+    let answer = sidecar.post("/api/v1/events", starts).json();
+    assert!(
+        answer["accepted"] == 4000
+            && answer["rejected"][0]["error"].as_str().unwrap().contains("limit of 2000 runs open")
+    );
+    until("429", || {
+        sidecar.get(&format!("/ping/runaway/start?rid={}", tickwatch::clock::now().millis())).status == 429
+    });
+    assert_eq!((sidecar.get("/ping/other/start").status, sidecar.get("/ping/runaway?rid=3999").status), (200, 200));
+}
+
+#[test]
+fn a_declared_size_past_the_limit_is_refused_before_it_is_sent() {
+    let sidecar = Sidecar::start("");
+    let (mut stream, mut status) = (TcpStream::connect(sidecar.address()).unwrap(), [0; 12]);
+    write!(stream, "POST /ping/a HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n", 1_u64 << 40).unwrap();
+    stream.read_exact(&mut status).unwrap();
+    assert_eq!(&status, b"HTTP/1.1 413");
+}
+
+#[test]
+fn jobs_and_hosts_stop_at_their_limits() {
+    let sidecar = Sidecar::start("");
+    let events =
+        (0..100_001).map(|job| format!(r#"{{"job":"j{job}","event":"register","host":"h{}"}}"#, job.min(10_500)));
+    let answer = sidecar.post("/api/v1/events", events.collect::<Vec<_>>().join("\n")).json();
+    assert!(answer["accepted"] == 100_000 && answer["rejected"][0]["error"].as_str().unwrap().contains("100000 jobs"));
+    assert_eq!((sidecar.get("/ping/j7").status, sidecar.get("/ping/another").status), (200, 400));
+    assert!((9000..=10_000).contains(&sidecar.list("/api/v1/hosts", "hosts").len()));
+}
