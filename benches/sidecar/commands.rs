@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use tickwatch::time::{Span, Timestamp};
 
+use crate::fleet::Fleet;
 use crate::measure::{median_ms, memory_mb, timed};
-use crate::support::Sidecar;
+use crate::support::{Sidecar, until};
 
 /// The seconds that a command takes, and its peak memory in MB.
 fn run(folder: &Sidecar, args: &[&str]) -> (f64, f64) {
@@ -53,4 +54,30 @@ pub fn wrapper() {
         (time(std::process::Command::new("true")), time(sidecar.command(&["run", "--job", "a", "--", "true"])));
     assert_eq!(sidecar.runs("a").len(), 201);
     println!("`true` takes {bare:.1} ms, and {wrapped:.1} ms under `run`");
+}
+
+pub fn config() {
+    for jobs in [10_000, 100_000] {
+        let (fleet, mut sidecar) = (Fleet::of(jobs), Sidecar::prepare(""));
+        sidecar.write(
+            "crontab",
+            (0..jobs)
+                .map(|job| format!("{} {} * * * /opt/job-{job}.sh --all\n", job % 60, job % 24))
+                .collect::<String>(),
+        );
+        sidecar.write("tickwatch.yaml", fleet.config(""));
+        let ((import, _), (check, peak)) =
+            (run(&sidecar, &["import", "crontab", "crontab"]), run(&sidecar, &["check", "--config", "tickwatch.yaml"]));
+        let start = timed(|| sidecar.launch()).1;
+        let (status, _) = run(&sidecar, &["status"]);
+        let reload = timed(|| {
+            sidecar.signal(nix::sys::signal::Signal::SIGHUP);
+            until("the reload", || sidecar.log().contains("reloaded"));
+            sidecar.get("/ping/job-1")
+        })
+        .1;
+        println!(
+            "{jobs} jobs: import {import:.2} s, check {check:.2} s in {peak:.0} MB, first start {start:.2?}, reload {reload:.2?}, status {status:.2} s"
+        );
+    }
 }

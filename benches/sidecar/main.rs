@@ -9,26 +9,34 @@ mod fleet;
 mod load;
 mod logs;
 mod measure;
+mod pages;
 mod peer;
+mod scale;
 
 const PARTS: &[(&str, fn())] = &[
-    ("misses", alerts::misses),
-    ("logs", logs::follow),
-    ("run", commands::wrapper),
     ("peer", peer::compare),
+    ("misses", alerts::misses),
+    ("idle", scale::idle),
+    ("restart", scale::restart),
+    ("jobs", scale::many_jobs),
+    ("pages", pages::pages),
+    ("logs", logs::follow),
     ("replay", commands::replay),
+    ("run", commands::wrapper),
+    ("config", commands::config),
 ];
+/// One needs a database, and the other half an hour.
+const ONLY_BY_NAME: &[(&str, fn())] = &[("postgres", scale::postgres), ("soak", scale::soak)];
 
 fn main() {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    for name in &wanted {
-        assert!(
-            PARTS.iter().any(|part| part.0 == name),
-            "choose from {:?}",
-            PARTS.iter().map(|part| part.0).collect::<Vec<_>>()
-        );
-    }
-    for (name, part) in PARTS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name)) {
+    let all = || PARTS.iter().chain(ONLY_BY_NAME);
+    let find = |name: String| {
+        all()
+            .find(|part| part.0 == name)
+            .unwrap_or_else(|| panic!("choose from {:?}", Vec::from_iter(all().map(|part| part.0))))
+    };
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).map(find).collect();
+    for (name, part) in if wanted.is_empty() { PARTS.iter().collect() } else { wanted } {
         println!("\n== {name}");
         part();
     }
