@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::yaml::{KeyPath, Problem};
 use super::{File, choices};
-use crate::model::{Job, JobSettings, Name, Plan, limits};
+use crate::model::{Entry, Job, JobSettings, Name, Plan, SharedSettings, limits};
 use crate::schedule::Zone;
 use crate::secret::Secret;
 use crate::time::Span;
@@ -43,6 +43,7 @@ pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
             .extend(set.then(|| KeyPath::of("defaults").key(key).problem("belongs to one job: move it under `jobs`")));
     }
 
+    let mut shared = SharedSettings::default();
     for (index, settings) in std::mem::take(&mut file.jobs).into_iter().enumerate() {
         let mut refuse =
             |key, message: String| problems.push(KeyPath::of("jobs").index(index).key(key).problem(message));
@@ -61,10 +62,16 @@ pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
         match limits::check_name(&name) {
             Err(message) => refuse("name", message),
             Ok(()) if name.contains('*') => plan.patterns.push(*settings),
-            Ok(()) if plan.jobs.insert(name.clone(), settings).is_some() => {
-                refuse("name", format!("`{name}` is used twice: rename or remove one"));
+            Ok(()) if plan.jobs.contains_key(&name) => {
+                refuse("name", format!("`{name}` is used twice: rename or remove one"))
             }
-            Ok(()) => {}
+            Ok(()) => {
+                let entry = Entry {
+                    cron: settings.cron.clone(),
+                    rest: shared.share(JobSettings { name: None, cron: None, ..*settings }.into()),
+                };
+                plan.jobs.insert(name, entry);
+            }
         }
     }
     plan

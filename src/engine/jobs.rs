@@ -8,7 +8,7 @@ use super::Engine;
 use super::seen::fingerprint;
 use super::timers::{Armed, Timer};
 use super::watched::{State, Watched};
-use crate::model::{Job, JobSettings, Kind, Name, Plan, Registration, limits};
+use crate::model::{Job, JobSettings, Kind, Name, Plan, Registration, SharedSettings, limits};
 use crate::time::Timestamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,8 +22,7 @@ pub struct Jobs {
     dirty: Vec<JobKey>,
     /// Since the last snapshot.
     pub removed: Vec<Name>,
-    /// The settings of the job last added, for the next to share.
-    last_rules: Arc<JobSettings>,
+    shared: SharedSettings,
 }
 
 impl Jobs {
@@ -64,8 +63,8 @@ impl Jobs {
         self.dirty.len()
     }
 
-    pub fn take_dirty(&mut self) -> Vec<JobKey> {
-        let mut keys = std::mem::take(&mut self.dirty);
+    pub fn take_dirty(&mut self, most: usize) -> Vec<JobKey> {
+        let mut keys = self.dirty.split_off(self.dirty.len().saturating_sub(most));
         keys.retain(|key| self.touch(*key).is_some_and(|watched| std::mem::take(&mut watched.dirty)));
         keys
     }
@@ -92,10 +91,7 @@ impl Jobs {
     pub fn resolve(&mut self, plan: &Plan, name: &Name, registered: Option<&Registration>) -> Job {
         let merged = plan.job(name, registered.map(|registration| &*registration.0)).or_else(|_| plan.job(name, None));
         let mut job = merged.unwrap_or_else(|_| Job::bare(name.clone(), plan.zone.clone()));
-        if job.rules == self.last_rules {
-            job.rules = self.last_rules.clone();
-        }
-        self.last_rules = job.rules.clone();
+        job.rules = self.shared.share(job.rules);
         job
     }
 }

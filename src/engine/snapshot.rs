@@ -1,7 +1,7 @@
 //! The engine's state as keyed records, of which only the changed ones need storing again.
 //!
 //! Records are MessagePack with fields by position. Add a field only at the end of its struct, with
-//! `#[serde(default)]`, and never rename an enum variant: `tests/data/format-1.db` must always open.
+//! `#[serde(default)]`, and never rename an enum variant: `tests/data/format-1/` must always open.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ pub struct UnreadableRecord {
 impl Record {
     pub fn new(key: String, value: Option<impl Serialize>) -> Self {
         let data = value.map(|value| {
-            let mut bytes = Vec::with_capacity(512);
+            let mut bytes = Vec::with_capacity(1024);
             // Plain structs into memory: there is nothing that could fail.
             let _ = rmp_serde::encode::write(&mut bytes, &value);
             bytes
@@ -103,7 +103,13 @@ impl Engine {
         self.jobs.dirty_count()
     }
 
-    /// What has changed since the last call.
+    /// Some of the jobs that have changed. Taking them a few at a time keeps a large checkpoint small in memory.
+    pub fn snapshot_jobs(&mut self, most: usize) -> Vec<Record> {
+        let changed = self.jobs.take_dirty(most).into_iter().filter_map(|key| self.jobs.get(key));
+        changed.map(|watched| Record::new(format!("job/{}", watched.job.name), Some(&watched.state))).collect()
+    }
+
+    /// What has changed since the last call, other than what [`Engine::snapshot_jobs`] gives.
     pub fn snapshot(&mut self) -> Vec<Record> {
         let mut records = vec![Record::new("engine".into(), Some((&self.meta, self.alerts.last_id, self.now())))];
         let mut removed = std::mem::take(&mut self.jobs.removed);
@@ -111,9 +117,6 @@ impl Engine {
         removed.dedup();
         let gone = removed.iter().filter(|name| self.jobs.key(name).is_none());
         records.extend(gone.map(|name| Record::new(format!("job/{name}"), None::<()>)));
-        for watched in self.jobs.take_dirty().into_iter().filter_map(|key| self.jobs.get(key)) {
-            records.push(Record::new(format!("job/{}", watched.job.name), Some(&watched.state)));
-        }
         for name in self.hosts.take_dirty() {
             records.push(Record::new(format!("host/{name}"), self.hosts.get(&name)));
         }

@@ -11,9 +11,8 @@ use crate::time::{Span, Timestamp};
 const JOB: &[&str] = &["job_name"];
 const POOL: &[&str] = &["pool", "host"];
 
-fn jobs(all: &Figures, series: &mut Series, value: fn(&JobFigures) -> Option<f64>) {
-    series.metrics.reserve_exact(all.jobs.len());
-    all.jobs.iter().for_each(|job| series.add(&[&job.name], value(job)));
+fn jobs(series: &mut Series, value: fn(&JobFigures) -> Option<f64>) {
+    series.jobs.iter().for_each(|job| series.add(&[&job.name], value(job)));
 }
 
 fn pools(all: &Figures, series: &mut Series, value: fn(&PoolFigures) -> Option<u32>) {
@@ -50,42 +49,42 @@ families! {
     };
 
     "job_info", GAUGE, &["job_name", "schedule", "timezone", "owner", "pool"], "1 for each job. One without a schedule has no schedule label.",
-    |all, series| for job in &all.jobs {
+    |_, series| for job in series.jobs {
         series.add(&[&job.name, &job.schedule, job.zone.name(), text(&job.rules.owner), text(&job.rules.pool)], 1.0);
     };
     "runs_total", COUNTER, &["job_name", "status"], "Runs that are over. Statuses other than success and failure appear with their first run.",
-    |all, series| for job in &all.jobs {
+    |_, series| for job in series.jobs {
         for (status, count) in Status::FINAL.into_iter().zip(job.runs).filter(|(status, count)| status.worked() || *count > 0) {
             series.add(&[&job.name, status.into()], count as f64);
         }
     };
     "expected_runs_total", COUNTER, JOB, "Fire times that were owed, counted when they are judged.",
-    |all, series| jobs(all, series, |job| Some(job.expected as f64));
+    |_, series| jobs(series, |job| Some(job.expected as f64));
     "missed_runs_total", COUNTER, JOB, "Fire times with no run by their deadline.",
-    |all, series| jobs(all, series, |job| Some(job.missed as f64));
+    |_, series| jobs(series, |job| Some(job.missed as f64));
     "unobserved_runs_total", COUNTER, JOB, "Fire times that passed while tickwatch could not see. Appears with the first.",
-    |all, series| jobs(all, series, |job| (job.unobserved > 0).then_some(job.unobserved as f64));
+    |_, series| jobs(series, |job| (job.unobserved > 0).then_some(job.unobserved as f64));
     "run_duration_seconds", SUMMARY, JOB, "Durations. The quantiles are of the last 50 clean successes.",
-    |all, series| for job in all.jobs.iter().filter(|job| job.measured > 0) {
+    |_, series| for job in series.jobs.iter().filter(|job| job.measured > 0) {
         let quantiles = QUANTILES.into_iter().zip(job.quantiles.into_iter().flatten().map(Span::secs_f64));
         series.add_summary(&[&job.name], job.measured, job.total_duration.secs_f64(), quantiles);
     };
     "last_duration_seconds", GAUGE, JOB, "The duration of the latest run.",
-    |all, series| jobs(all, series, |job| job.last_duration.map(Span::secs_f64));
+    |_, series| jobs(series, |job| job.last_duration.map(Span::secs_f64));
     "baseline_duration_seconds", GAUGE, JOB, "The median of the last 20 clean successes, once there are five.",
-    |all, series| jobs(all, series, |job| job.baseline.map(Span::secs_f64));
+    |_, series| jobs(series, |job| job.baseline.map(Span::secs_f64));
     "slow_limit_seconds", GAUGE, JOB, "The duration past which a run is slow.",
-    |all, series| jobs(all, series, |job| job.slow_limit.map(Span::secs_f64));
+    |_, series| jobs(series, |job| job.slow_limit.map(Span::secs_f64));
     "start_delay_seconds", GAUGE, JOB, "How long after its fire time the latest run started.",
-    |all, series| jobs(all, series, |job| job.start_delay.map(Span::secs_f64));
+    |_, series| jobs(series, |job| job.start_delay.map(Span::secs_f64));
     "last_success_timestamp_seconds", GAUGE, JOB, "When the latest success ended.",
-    |all, series| jobs(all, series, |job| job.last_success.map(Timestamp::secs_f64));
+    |_, series| jobs(series, |job| job.last_success.map(Timestamp::secs_f64));
     "next_run_timestamp_seconds", GAUGE, JOB, "The next fire time that is owed.",
-    |all, series| jobs(all, series, |job| job.next_run.map(Timestamp::secs_f64));
+    |_, series| jobs(series, |job| job.next_run.map(Timestamp::secs_f64));
     "consecutive_failures", GAUGE, JOB, "Failures in a row, on the shard or host that has most.",
-    |all, series| jobs(all, series, |job| Some(job.failures.into()));
+    |_, series| jobs(series, |job| Some(job.failures.into()));
     "running", GAUGE, JOB, "Open runs.",
-    |all, series| jobs(all, series, |job| Some(job.running as f64));
+    |_, series| jobs(series, |job| Some(job.running as f64));
 
     "clock_skew_seconds", GAUGE, &["host"], "The host's clock less tickwatch's.",
     |all, series| all.hosts.iter().for_each(|(host, _, skew)| series.add(&[host], skew.map(Span::secs_f64)));

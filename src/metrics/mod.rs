@@ -6,7 +6,7 @@ mod figures;
 use std::sync::Arc;
 
 pub use families::FAMILIES;
-use figures::Figures;
+use figures::{Figures, JobFigures};
 use prometheus::TextEncoder;
 use prometheus::core::{Collector, Desc};
 use prometheus::proto::{Counter, Gauge, LabelPair, Metric, MetricFamily, MetricType, Quantile, Summary};
@@ -14,6 +14,8 @@ use prometheus::proto::{Counter, Gauge, LabelPair, Metric, MetricFamily, MetricT
 use crate::monitor::Monitor;
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+const JOBS_AT_ONCE: usize = 500;
 
 pub struct Family {
     pub name: &'static str,
@@ -24,12 +26,14 @@ pub struct Family {
 }
 
 /// The series of one family, as they are added.
-struct Series {
+struct Series<'a> {
     family: &'static Family,
+    /// The jobs to add them for.
+    jobs: &'a [JobFigures],
     metrics: Vec<Metric>,
 }
 
-impl Series {
+impl Series<'_> {
     /// An empty label is left out, which to Prometheus is the same.
     fn labelled(&mut self, values: &[&str]) -> &mut Metric {
         let pairs =
@@ -73,10 +77,11 @@ impl Series {
     }
 }
 
-/// One for each family, so that only one family's series are in memory at a time.
+/// One for each family and each few jobs, so that few series are in memory at a time.
 struct FamilyCollector {
     family: &'static Family,
     figures: Arc<Figures>,
+    first_job: usize,
 }
 
 impl Collector for FamilyCollector {
@@ -85,7 +90,8 @@ impl Collector for FamilyCollector {
     }
 
     fn collect(&self) -> Vec<MetricFamily> {
-        let mut series = Series { family: self.family, metrics: Vec::new() };
+        let jobs = self.figures.jobs[self.first_job..].chunks(JOBS_AT_ONCE).next().unwrap_or_default();
+        let mut series = Series { family: self.family, jobs, metrics: Vec::with_capacity(jobs.len()) };
         (self.family.fill)(&self.figures, &mut series);
         if series.metrics.is_empty() {
             return Vec::new();
@@ -102,7 +108,18 @@ impl Collector for FamilyCollector {
 /// The text of a scrape, a family at a time.
 pub async fn scrape(monitor: &Monitor) -> impl Iterator<Item = prometheus::Result<String>> + use<> {
     let figures = Arc::new(Figures::gather(monitor).await);
-    FAMILIES.iter().map(move |family| {
-        TextEncoder.encode_to_string(&FamilyCollector { family, figures: figures.clone() }.collect())
+    FAMILIES.iter().flat_map(move |family| {
+        let (figures, mut has_heading) = (figures.clone(), false);
+        let jobs = if family.labels.first() == Some(&"job_name") { figures.jobs.len() } else { 1 };
+        (0..jobs).step_by(JOBS_AT_ONCE).map(move |first_job| {
+            let mut text = String::with_capacity(JOBS_AT_ONCE * 100);
+            TextEncoder
+                .encode_utf8(&FamilyCollector { family, figures: figures.clone(), first_job }.collect(), &mut text)?;
+            if has_heading {
+                text.drain(..text.split_inclusive('\n').take(2).map(str::len).sum::<usize>());
+            }
+            has_heading |= !text.is_empty();
+            Ok(text)
+        })
     })
 }

@@ -1,6 +1,6 @@
 //! A job with its settings merged and checked, and the part of the config that the engine follows.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -153,10 +153,32 @@ pub struct PoolSettings {
     pub patience: Option<Span>,
 }
 
+/// A job's entry in the config file. Most differ only in their expression, and share the rest.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub cron: Option<Name>,
+    pub rest: Arc<JobSettings>,
+}
+
+/// Hands out one copy of settings that come up again and again.
+#[derive(Default)]
+pub struct SharedSettings(VecDeque<Arc<JobSettings>>);
+
+impl SharedSettings {
+    pub fn share(&mut self, settings: Arc<JobSettings>) -> Arc<JobSettings> {
+        const REMEMBERED: usize = 32;
+        let known = self.0.iter().position(|known| *known == settings).and_then(|index| self.0.remove(index));
+        let shared = known.unwrap_or(settings);
+        self.0.truncate(REMEMBERED - 1);
+        self.0.push_front(shared.clone());
+        shared
+    }
+}
+
 /// What the config file tells the engine.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    pub jobs: BTreeMap<Name, Box<JobSettings>>,
+    pub jobs: BTreeMap<Name, Entry>,
     /// Entries whose name has a `*`, which apply to every job they fit.
     pub patterns: Vec<JobSettings>,
     pub defaults: JobSettings,
@@ -177,13 +199,17 @@ impl Plan {
     /// The zone of an event's times that have no offset, as far as it and the config file tell.
     pub fn zone_of<'a>(&'a self, event: &'a Event) -> &'a Zone {
         let Event::Job(event) = event else { return &self.zone };
-        let configured = self.jobs.get(&event.job).and_then(|job| job.timezone.as_ref());
+        let configured = self.jobs.get(&event.job).and_then(|job| job.rest.timezone.as_ref());
         configured.or_else(|| event.registration.as_ref()?.0.timezone.as_ref()).unwrap_or(&self.zone)
     }
 
     /// The job's own entry wins, then patterns in order, then what it registered, then `defaults`.
     pub fn job(&self, name: &Name, registered: Option<&JobSettings>) -> Result<Job, BadSetting> {
-        let own = self.jobs.get(name).map(|settings| JobSettings::clone(settings)).unwrap_or_default();
+        let own = self
+            .jobs
+            .get(name)
+            .map(|entry| JobSettings { cron: entry.cron.clone(), ..JobSettings::clone(&entry.rest) })
+            .unwrap_or_default();
         let patterns = self.patterns.iter().filter(|entry| entry.name.as_ref().is_some_and(|it| text::fits(it, name)));
         let configured = patterns.fold(own, JobSettings::over);
         let settings = match registered {

@@ -21,7 +21,7 @@ pub use control::{Control, Matcher, Silence, Target};
 pub use event::{Event, JobEvent, Phase, PoolSample, Registration};
 pub use finding::{Finding, Flaw, Holder, MissCause, SkewProof, UpstreamState};
 pub use input::{Action, Input, Origin};
-pub use job::{Job, Plan, PoolSettings};
+pub use job::{Entry, Job, Plan, PoolSettings, SharedSettings};
 pub use notice::{Notice, Reason};
 pub use run::{Day, Details, Run, Shard, Status};
 pub use settings::{Bounds, Concurrency, JobSettings};

@@ -27,7 +27,10 @@ const OVERSLEPT: Span = Span::from_secs(5);
 /// A smaller step back only delays the deadlines by as much.
 const WENT_BACK: Span = Span::from_secs(10);
 const DRAIN: Duration = Duration::from_millis(100);
-const PENDING_RUN_BYTES: usize = 8 << 20;
+/// A checkpoint writes every job that has changed, so the more jobs there are, the more runs are worth gathering first.
+const PENDING_RUN_BYTES: usize = 4 << 20;
+const PENDING_BYTES_PER_JOB: usize = 500;
+const JOBS_AT_ONCE: usize = 512;
 
 pub struct Leader {
     monitor: Monitor,
@@ -190,7 +193,7 @@ impl Leader {
         self.monitor.publish(&live.engine);
         self.next_deadline = live.engine.next_deadline().into_iter().chain(live.router.next_deadline()).min();
         self.is_dirty = live.engine.dirty_jobs() > 0 || live.router.is_dirty() || !self.pending.consumed.is_empty();
-        self.is_full = live.runs.bytes() >= PENDING_RUN_BYTES;
+        self.is_full = live.runs.bytes() >= PENDING_RUN_BYTES.max(live.engine.job_count() * PENDING_BYTES_PER_JOB);
     }
 
     fn heartbeat_at(&self, now: Timestamp) -> Duration {
@@ -224,16 +227,21 @@ impl Leader {
     async fn checkpoint(&mut self) -> store::Result<()> {
         let began = Instant::now();
         self.revision += 1;
-        let mut checkpoint = Checkpoint { revision: self.revision, ..std::mem::take(&mut self.pending) };
-        let runs = {
+        let checkpoint = Checkpoint { revision: self.revision, ..std::mem::take(&mut self.pending) };
+        let (mut first, runs) = {
             let mut live = self.monitor.live.write();
-            checkpoint.records = live.engine.snapshot();
-            checkpoint.records.extend(live.router.snapshot());
             live.committing = Arc::new(std::mem::take(&mut live.runs));
-            live.committing.clone()
+            (Some([live.engine.snapshot(), live.router.snapshot()].concat()), live.committing.clone())
+        };
+        // Only this loop changes the engine, so it stands still between one part and the next.
+        let records = || {
+            first.take().or_else(|| {
+                let engine = &mut self.monitor.live.write().engine;
+                (engine.dirty_jobs() > 0).then(|| engine.snapshot_jobs(JOBS_AT_ONCE))
+            })
         };
         let has_notices = !checkpoint.notices.is_empty();
-        self.monitor.store.commit(checkpoint, &runs).await?;
+        self.monitor.store.commit(checkpoint, &runs, records).await?;
         self.monitor.live.write().committing = Arc::default();
         if has_notices {
             self.monitor.outbox.send_replace(());

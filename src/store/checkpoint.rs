@@ -63,7 +63,6 @@ impl RunRows {
 pub struct Checkpoint {
     /// Counts checkpoints, so that a replica can ask for the records that changed.
     pub revision: i64,
-    pub records: Vec<Record>,
     pub days: Vec<(Name, Day)>,
     pub alerts: BTreeMap<u64, Alert>,
     /// Each with its receiver.
@@ -94,17 +93,25 @@ const ALERTS: Bulk = Bulk {
 const OUTBOX: Bulk = Bulk { before: "INSERT INTO outbox (receiver, data) VALUES", columns: 2, after: "" };
 
 impl Store {
-    pub async fn commit(&self, checkpoint: Checkpoint, runs: &RunRows) -> Result<()> {
-        let Checkpoint { revision, records, days, alerts, notices, consumed, .. } = checkpoint;
+    /// `records` is called until it gives None.
+    pub async fn commit(
+        &self,
+        checkpoint: Checkpoint,
+        runs: &RunRows,
+        mut records: impl FnMut() -> Option<Vec<Record>>,
+    ) -> Result<()> {
+        let Checkpoint { revision, days, alerts, notices, consumed, .. } = checkpoint;
         let mut writer = self.writer().await?;
         let mut transaction = writer.begin().await?;
         let db = &mut *transaction;
         Bulk::with_ids("DELETE FROM inbox WHERE id IN (", db, &consumed).await?;
-        STATE
-            .run(db, records.into_iter(), |sql, record| {
-                sql.bind(record.key).bind(revision).bind(record.data.unwrap_or_default())
-            })
-            .await?;
+        while let Some(records) = records() {
+            STATE
+                .run(db, records.into_iter(), |sql, record| {
+                    sql.bind(record.key).bind(revision).bind(record.data.unwrap_or_default())
+                })
+                .await?;
+        }
         let rows = runs.latest().into_iter();
         RUNS.run(db, rows, |sql, row| {
             sql.bind(row.id).bind(row.job).bind(row.started).bind(runs.bytes[row.data.clone()].to_vec())

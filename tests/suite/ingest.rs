@@ -125,3 +125,18 @@ fn without_tokens_a_ping_key_is_passed_over_and_a_typo_is_not() {
     assert_eq!(sidecar.get("/ping/backup/strat").status, 400);
     assert_eq!(sidecar.list("/api/v1/jobs", "jobs").iter().map(|job| &job["name"]).collect::<Vec<_>>(), ["backup"]);
 }
+
+#[test]
+fn a_scrape_of_many_jobs_heads_each_family_once() {
+    let sidecar = Sidecar::start("");
+    sidecar.send(
+        (0..1200).map(|job| format!("{}\n", json!({"job": format!("j{job}"), "event": "end"}))).collect::<String>(),
+    );
+    sidecar.send(json!({"job": "j1100", "event": "end", "duration_ms": 0}));
+    let text = sidecar.get("/metrics").text;
+    let count = |start: &str| text.lines().filter(|line| line.starts_with(start)).count();
+    assert_eq!(
+        ["# TYPE tickwatch_running ", "tickwatch_running{", "# TYPE tickwatch_last_duration"].map(count),
+        [1, 1200, 1]
+    );
+}

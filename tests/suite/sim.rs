@@ -74,7 +74,9 @@ impl Sim {
     }
 
     pub fn checkpoint(&mut self) {
-        for Record { key, data } in self.engine.snapshot().into_iter().chain(self.router.snapshot()) {
+        for Record { key, data } in
+            [self.engine.snapshot(), self.engine.snapshot_jobs(usize::MAX), self.router.snapshot()].concat()
+        {
             match data {
                 Some(data) => self.stored.insert(key, data),
                 None => self.stored.remove(&key),

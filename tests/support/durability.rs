@@ -40,7 +40,7 @@ pub fn check_store(url: &str) {
             Alert::new(1, subject, Finding::SourceDown { error: "x".into() }, day(1), Context::in_zone(Zone::utc()));
         let checkpoint = Checkpoint {
             revision: 1,
-            records: vec![Record::new("kept".into(), Some(1)), Record::new("gone".into(), None::<()>)],
+
             days: vec![
                 ("good".into(), Day { number: 1, ..Day::default() }),
                 ("good".into(), Day { number: 900, ..Day::default() }),
@@ -50,7 +50,8 @@ pub fn check_store(url: &str) {
             consumed: vec![own, foreign],
             ..Checkpoint::default()
         };
-        store.commit(checkpoint, &runs).await.unwrap();
+        let mut records = vec![vec![Record::new("kept".into(), Some(1))], vec![Record::new("gone".into(), None::<()>)]];
+        store.commit(checkpoint, &runs, || records.pop()).await.unwrap();
         assert!(store.inbox_ids().await.unwrap().is_empty());
         let (records, revision) = store.records(0).await.unwrap();
         assert!(

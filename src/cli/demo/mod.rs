@@ -54,8 +54,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// Leaves the database as a server would that began a month ago and has yet to work through its inbox.
 async fn store_history(config: &Config, fleet: &mut Fleet, now: Timestamp) -> anyhow::Result<()> {
     let store = Store::open(&config.database).await?;
-    let records = Engine::new(config.plan.clone(), fleet.began).snapshot();
-    store.commit(Checkpoint { revision: 1, records, ..Checkpoint::default() }, &RunRows::default()).await?;
+    let mut engine = Engine::new(config.plan.clone(), fleet.began);
+    let mut records = vec![engine.snapshot(), engine.snapshot_jobs(usize::MAX)];
+    store.commit(Checkpoint { revision: 1, ..Checkpoint::default() }, &RunRows::default(), || records.pop()).await?;
     // Just past the start, so that the server sees no gap in its watch.
     let up_to_date = Input {
         received: now + Span::SECOND * 3,

@@ -109,7 +109,7 @@ fn program_name(command: &str, print: u64) -> Name {
 impl Commands {
     pub fn new(log: &Log, plan: &Arc<Plan>) -> Self {
         let mut jobs: HashMap<String, Vec<Job>> = HashMap::new();
-        for (name, command) in plan.jobs.iter().filter_map(|(name, it)| Some((name, it.command.as_ref()?))) {
+        for (name, command) in plan.jobs.iter().filter_map(|(name, it)| Some((name, it.rest.command.as_ref()?))) {
             jobs.entry(spelled(command)).or_default().extend(plan.job(name, None));
         }
         let zone = log.timezone.clone().unwrap_or_else(|| plan.zone.clone());

@@ -53,8 +53,8 @@ fn name(entry: &Object, keys: &[&str]) -> Option<Name> {
 impl Units {
     pub fn new(log: &Log, plan: &Plan) -> Self {
         let short = |unit: &Name| Name::from(unit.strip_suffix(".service").unwrap_or(unit));
-        let jobs = plan.jobs.iter().map(|(name, job)| (short(job.unit.as_ref().unwrap_or(name)), name.clone()));
-        let names_none = plan.jobs.values().all(|job| job.unit.is_none());
+        let jobs = plan.jobs.iter().map(|(name, job)| (short(job.rest.unit.as_ref().unwrap_or(name)), name.clone()));
+        let names_none = plan.jobs.values().all(|job| job.rest.unit.is_none());
         Self { jobs: jobs.collect(), discover: log.discover.unwrap_or(names_none) }
     }
 
