@@ -11,6 +11,8 @@ struct AsRead;
 
 impl Transform for AsRead {
     fn transform(&mut self, schema: &mut Schema) {
+        // That default is the zone of whichever machine prints the schema.
+        schema.pointer_mut("/properties/timezone").and_then(Value::as_object_mut).map(|zone| zone.remove("default"));
         transform_subschemas(self, schema);
         let is = |sort: &str| {
             schema
