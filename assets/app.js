@@ -31,7 +31,8 @@ async function load(url) {
 function isBusy() {
   const fields = [...document.querySelectorAll("input")].filter((field) => field.type !== "hidden");
   const isTyping = fields.some((field) => field.value !== field.defaultValue);
-  return isTyping || document.querySelector("details[open], :is(input, select, pre):focus") !== null || getSelection()?.isCollapsed === false;
+  const hasChosen = [...document.querySelectorAll("select")].some((menu) => menu.selectedIndex > 0);
+  return isTyping || hasChosen || document.querySelector("details[open], :is(input, select, pre):focus") !== null || getSelection()?.isCollapsed === false;
 }
 
 /** @returns {HTMLElement[]} */
@@ -45,11 +46,12 @@ function focusable() {
  */
 function identity(element) {
   const card = element.closest("article")?.querySelector("h3 a")?.textContent;
-  return [element.tagName, element.getAttribute("href") ?? element.textContent, card].join("\n");
+  const around = [card, element.closest("form")?.getAttribute("action"), element.closest("[id]")?.id];
+  return [element.tagName, element.className, element.getAttribute("href") ?? element.textContent, ...around].join("\n");
 }
 
 async function refresh() {
-  if (document.hidden || isBusy()) {
+  if (document.hidden) {
     return;
   }
   const page = await load(location.href).catch(() => null);

@@ -6,7 +6,7 @@ use axum::extract::{Path, State};
 use strum::VariantArray;
 
 use super::visit::{Page, Visit};
-use super::words::{Card, is_link};
+use super::words::Card;
 use crate::api::alerts::{self, AlertsQuery, Delivery, Wanted};
 use crate::api::{Limit, Params, silences};
 use crate::model::Kind;
@@ -18,6 +18,7 @@ use crate::views::SilenceView;
 struct AlertsPage<'a> {
     visit: &'a Visit,
     state: Wanted,
+    job: Option<String>,
     cards: Vec<Card>,
     next: Option<String>,
 }
@@ -42,9 +43,9 @@ pub async fn list(
     Extension(visit): Extension<Visit>,
     Params(query): Params<AlertsQuery>,
 ) -> Page {
-    let state = query.state;
+    let (state, job) = (query.state, query.job.clone());
     let (found, next) = alerts::select(&monitor, AlertsQuery { limit: Limit(Some(30)), ..query }).await?;
-    visit.show(AlertsPage { visit: &visit, state, cards: Card::all(&monitor, &found), next })
+    visit.show(AlertsPage { visit: &visit, state, job, cards: Card::all(&monitor, &found), next })
 }
 
 pub async fn one(State(monitor): State<Monitor>, Extension(visit): Extension<Visit>, Path(id): Path<String>) -> Page {

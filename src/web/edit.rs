@@ -39,7 +39,7 @@ const FIELDS: [(&str, &str, &str); 8] = [
 type Typed = BTreeMap<String, String>;
 
 #[derive(Template)]
-#[template(path = "web/edit.html", blocks = ["preview"])]
+#[template(path = "web/edit.html")]
 struct EditPage<'a> {
     visit: &'a Visit,
     typed: &'a Typed,
@@ -47,10 +47,20 @@ struct EditPage<'a> {
     error: Option<String>,
 }
 
+#[derive(Template)]
+#[template(path = "web/preview.html")]
+struct PreviewPart<'a> {
+    visit: &'a Visit,
+    preview: Result<Preview, ApiError>,
+}
+
+fn fire_times(monitor: &Monitor, typed: &Typed) -> Result<Preview, ApiError> {
+    Preview::of(monitor, settings(typed, Map::new())?)
+}
+
 impl<'a> EditPage<'a> {
     fn new(monitor: &Monitor, visit: &'a Visit, typed: &'a Typed, error: Option<String>) -> Self {
-        let preview = settings(typed, Map::new()).and_then(|settings| Preview::of(monitor, settings));
-        Self { visit, typed, preview, error }
+        Self { visit, typed, preview: fire_times(monitor, typed), error }
     }
 
     fn value(&self, key: &str) -> &str {
@@ -108,7 +118,7 @@ pub async fn preview(
     Extension(visit): Extension<Visit>,
     Params(typed): Params<Typed>,
 ) -> Page {
-    visit.show(EditPage::new(&monitor, &visit, &typed, None).as_preview())
+    visit.show(PreviewPart { visit: &visit, preview: fire_times(&monitor, &typed) })
 }
 
 pub async fn save(State(monitor): State<Monitor>, Extension(visit): Extension<Visit>, form: Bytes) -> Page {

@@ -9,7 +9,7 @@ use strum::VariantArray;
 
 use super::charts::{self, Chart};
 use super::visit::{Page, Visit};
-use super::words::{Card, is_link, millis};
+use super::words::{Card, millis};
 use crate::api::jobs::{self, Runs, RunsQuery};
 use crate::api::stats::{self, Range, Stats, StatsQuery};
 use crate::api::{Limit, Params};
@@ -73,7 +73,7 @@ fn recipes(config: &Config, headers: &HeaderMap, job: &str) -> [(&'static str, S
     [
         (
             "Wrap the command",
-            format!("tickwatch run --url {} --job {} -- your-command", quoted(&base_url(config, headers)), quoted(job)),
+            format!("tickwatch run --url {} --job={} -- your-command", quoted(&base_url(config, headers)), quoted(job)),
         ),
         ("Or ping before and after", format!("{ping}/start\nyour-command\n{ping}/$?")),
         ("Or send JSON", format!("{} -d {}", curl(config, headers, "api/v1/events"), quoted(&event.to_string()))),

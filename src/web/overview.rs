@@ -8,7 +8,7 @@ use serde::Deserialize;
 use strum::VariantArray;
 
 use super::visit::{Page, Visit};
-use super::words::{Card, is_link, millis};
+use super::words::{Card, millis};
 use super::{charts, job};
 use crate::api::Params;
 use crate::api::jobs::{Search, keep_least};

@@ -87,6 +87,10 @@ async fn checked_form(visit: &Visit, body: Body) -> Result<Bytes, ApiError> {
 pub async fn admit(monitor: &Monitor, scope: Scope, request: Request, next: Next) -> Response {
     let (mut request, mut body) = request.into_parts();
     let mut visit = Visit::stranger(&request.uri);
+    if request.method == Method::POST {
+        // A form's target is no page to come back to after signing in.
+        visit.here.clear();
+    }
     let admitted = async {
         identify(&mut visit, monitor, &request, scope)?;
         if request.method == Method::POST {

@@ -62,10 +62,6 @@ pub fn millis(millis: &i64) -> Span {
     Span::from_millis(*millis)
 }
 
-pub fn is_link(text: &str) -> bool {
-    (text.starts_with("https://") || text.starts_with("http://")) && !text.contains(char::is_whitespace)
-}
-
 impl Visit {
     pub fn job(&self, name: &str) -> String {
         format!("{}jobs/{}", self.root, segment(name))
