@@ -74,10 +74,15 @@ impl Sidecar {
         command.args(["serve", "--config", "tickwatch.yaml", "--listen", self.address()]);
         command.current_dir(self.folder.path()).stderr(File::create(self.path("stderr.txt")).unwrap());
         adjust(&mut command);
+        self.launch_command(&mut command, "listening on ", "\n");
+    }
+
+    /// Starts a server that writes its URL to `stderr.txt`, between `before` and `after`.
+    pub fn launch_command(&mut self, command: &mut Command, before: &str, after: &str) {
         let mut child = command.spawn().unwrap();
         self.url = eventually("the sidecar to listen", || {
             assert!(child.try_wait().unwrap().is_none(), "it exited: {}", self.log());
-            Some(self.log().split_once("listening on ")?.1.split_once('\n')?.0.to_owned())
+            Some(self.log().split_once(before)?.1.split_once(after)?.0.to_owned())
         });
         self.child = Some(child);
     }
