@@ -4,10 +4,12 @@
 mod support;
 
 mod alertmanager;
+mod browser;
 mod cron;
 mod mail;
 mod programs;
 mod prometheus;
 mod shop;
 mod spring;
+mod webdriver;
 mod xxl_job;
