@@ -128,6 +128,17 @@ fn the_command_on_a_jobs_page_reports_to_it() {
 }
 
 #[test]
+fn a_resolved_alert_gives_no_advice() {
+    let sidecar = Sidecar::start("");
+    fail(&sidecar);
+    assert_shows(&sidecar.get("/alerts/1"), 200, "fix the cause");
+    sidecar.send(json!({"job": "a/b c", "event": "end", "host": "h"}));
+    let page =
+        eventually("it to resolve", || Some(sidecar.get("/alerts/1").text).filter(|it| it.contains(">resolved<")));
+    assert!(page.contains("db down") && !page.contains("fix the cause"), "{page}");
+}
+
+#[test]
 fn the_overview_puts_trouble_first_and_pages_at_the_table() {
     let sidecar = Sidecar::start("");
     sidecar.send(serde_json::Value::from_iter(
