@@ -9,7 +9,8 @@ fn the_demo_has_a_month_of_history_goes_on_running_and_keeps_nothing() {
     let (mut demo, scratch) = (Sidecar::prepare(""), tempfile::tempdir().unwrap());
     let mut command = tickwatch();
     command.args(["demo", "--listen", "127.0.0.1:0"]).env("TMPDIR", scratch.path());
-    demo.launch_command(command.stdout(File::create(demo.path("stderr.txt")).unwrap()), "The demo is at ", ". ");
+    let log = File::create(demo.path("stderr.txt")).unwrap();
+    demo.launch_command(command.stdout(log.try_clone().unwrap()).stderr(log), "The demo is at ", ". ");
     for kind in ["wrong_schedule", "slowing"] {
         demo.await_alert(kind);
     }
