@@ -4,6 +4,7 @@
 mod support;
 
 mod alertmanager;
+mod browser;
 mod cron;
 mod mail;
 mod postgres;
@@ -12,4 +13,5 @@ mod prometheus;
 mod shop;
 mod spring;
 mod tls;
+mod webdriver;
 mod xxl_job;
