@@ -20,6 +20,7 @@ pub mod timeline;
 use access::Access;
 pub use error::ApiError;
 pub use extract::{Body, Limit, Params, small_body};
+pub use ingest::events;
 pub use ping::ping;
 pub use route::Route;
 
@@ -27,6 +28,8 @@ use crate::config::Scope;
 use crate::model::JobSettings;
 use crate::sources::events::Written;
 use crate::views::{JobView, SilenceView};
+
+pub const EVENTS: &str = "/api/v1/events";
 
 pub fn routes() -> Vec<Route> {
     const READ: Access = Access::Api(Scope::Read);

@@ -3,22 +3,24 @@
 use std::borrow::Cow;
 
 use axum::extract::{Request, State};
-use axum::http::{Method, StatusCode};
+use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 
 use super::admission::{Admission, read};
-use super::ingest::store;
 use super::{ApiError, access};
 use crate::config::{Config, Scope};
-use crate::model::{Event, JobSettings, Origin};
+use crate::model::{Action, Event, JobSettings, Origin};
 use crate::monitor::Monitor;
 use crate::sources::ping::{self, Signal, is_uuid};
 use crate::time::Span;
 
 /// Clients send this much of the end of their output.
-const HEADERS: [(&str, &str); 3] =
-    [("ping-body-limit", "10240"), ("access-control-allow-origin", "*"), ("cache-control", "no-store")];
+static HEADERS: [(HeaderName, HeaderValue); 3] = [
+    (HeaderName::from_static("ping-body-limit"), HeaderValue::from_static("10240")),
+    (header::ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*")),
+    (header::CACHE_CONTROL, HeaderValue::from_static("no-store")),
+];
 
 /// Without tokens, a Healthchecks ping key has nothing to be checked against, and is known by its shape.
 fn is_ping_key(config: &Config, segment: &str) -> bool {
@@ -86,7 +88,8 @@ pub async fn ping(State(monitor): State<Monitor>, request: Request) -> Result<Re
         monitor.health.reject("http", "ping".into(), &error);
         ApiError::new(admission.refusal.unwrap_or(StatusCode::BAD_REQUEST), error)
     })?;
-    store(&monitor, Origin::Single, vec![event]).await?;
+    monitor.submit([Action::Events { origin: Origin::Single, events: vec![event] }]).await?;
+    monitor.health.accept(1);
     let (status, word) = if created { (StatusCode::CREATED, "Created") } else { (StatusCode::OK, "OK") };
-    Ok((status, HEADERS, word).into_response())
+    Ok((status, HEADERS.clone(), word).into_response())
 }

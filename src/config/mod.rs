@@ -80,6 +80,7 @@ pub struct Config {
     pub logs: Vec<Log>,
     pub sources: Vec<Source>,
     pub receivers: Vec<Receiver>,
+    pub read_at: crate::time::Timestamp,
     /// Match the files that it is read from.
     globs: Vec<String>,
 }
@@ -97,10 +98,11 @@ impl ConfigError {
 impl Config {
     /// With no file, the defaults.
     pub fn load(path: Option<&Path>) -> Result<Self, ConfigError> {
+        let read_at = crate::clock::now();
         let Some(path) = path else { return Self::parse("", Path::new("")) };
         let text = read_text(path)
             .map_err(|cause| ConfigError(format!("cannot read the config file {}: {cause}", path.display())))?;
-        Self::parse(&text, path)
+        Ok(Self { read_at, ..Self::parse(&text, path)? })
     }
 
     /// `path` names the text in errors, and its folder is where relative paths start.
@@ -209,6 +211,7 @@ fn check(mut file: File, folder: &Path, globs: Vec<String>) -> Result<Config, Ve
         sources: file.sources,
         receivers: file.receivers,
         globs,
+        read_at: crate::clock::now(),
     })
 }
 

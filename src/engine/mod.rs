@@ -186,6 +186,10 @@ impl Engine {
         self.meta.positions.get(source).map(String::as_str)
     }
 
+    pub fn last_run_id(&self) -> u64 {
+        self.meta.last_run
+    }
+
     /// The jobs that last had more runs open than the limit, and when.
     pub fn runaways(&self) -> &[(Name, Timestamp)] {
         &self.runaways

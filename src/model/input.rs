@@ -50,6 +50,12 @@ pub enum Action {
     },
 }
 
+impl Action {
+    pub fn events(&self) -> usize {
+        if let Self::Events { events, .. } = self { events.len() } else { 0 }
+    }
+}
+
 /// How events arrived, which decides what their times prove.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Origin {

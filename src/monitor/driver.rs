@@ -7,7 +7,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::leader::Leader;
 use super::replica::Replica;
-use super::{Message, Monitor};
+use super::{Message, Monitor, Submission};
 use crate::clock;
 use crate::config::Config;
 use crate::model::{Input, Name};
@@ -48,7 +48,7 @@ pub struct Turn {
 impl Turn {
     fn add(&mut self, message: Message) {
         match message {
-            Message::Submit { inputs, journal, stored } => {
+            Message::Submit(Submission { inputs, journal }, stored) => {
                 self.inputs.extend(inputs);
                 self.journal.append(journal);
                 self.senders.push(stored);
@@ -154,7 +154,7 @@ impl Driver {
                 match queue.recv().await {
                     Some(Message::Configure(config)) => drop(monitor.config.send_replace(config)),
                     Some(Message::Stop) | None => return,
-                    Some(Message::Submit { .. } | Message::SourceRead { .. }) => {}
+                    Some(Message::Submit(..) | Message::SourceRead { .. }) => {}
                 }
             }
         };

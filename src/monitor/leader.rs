@@ -14,7 +14,7 @@ use crate::clock;
 use crate::config::Config;
 use crate::engine::{Change, Engine};
 use crate::model::{Action, Input, text};
-use crate::store::{self, Checkpoint};
+use crate::store::{self, Checkpoint, RunRows};
 use crate::time::{Span, Timestamp};
 
 /// A checkpoint also says "alive until now". After a crash, the time since the last one counts as unwatched.
@@ -27,9 +27,9 @@ const OVERSLEPT: Span = Span::from_secs(5);
 /// A smaller step back only delays the deadlines by as much.
 const WENT_BACK: Span = Span::from_secs(10);
 const DRAIN: Duration = Duration::from_millis(100);
-/// A checkpoint writes every job that has changed, so the more jobs there are, the more runs are worth gathering first.
-const PENDING_RUN_BYTES: usize = 4 << 20;
-const PENDING_BYTES_PER_JOB: usize = 500;
+/// Bounds the work that a crash leaves to be done again. A checkpoint writes every job, so a larger fleet gathers more.
+const UNCOVERED_EVENTS: usize = 300_000;
+const UNCOVERED_EVENTS_PER_JOB: usize = 10;
 const JOBS_AT_ONCE: usize = 512;
 
 pub struct Leader {
@@ -61,6 +61,7 @@ impl Work<'_> {
     pub fn apply(&mut self, row: Option<i64>, inputs: Vec<Input>) {
         self.pending.consumed.extend(row);
         for input in inputs {
+            self.pending.events += input.action.events();
             if let Action::Control(control) = &input.action {
                 // What opened before the command is routed without it.
                 self.live.engine.advance(input.received);
@@ -113,6 +114,8 @@ impl Leader {
             is_full: false,
             last_drain: Instant::now(),
         };
+        let last_run = leader.monitor.live().engine.last_run_id();
+        store.drop_runs_after(last_run).await?;
         for ids in store.inbox_ids().await?.chunks(64) {
             let mut rows = store.inbox_rows(ids[0], ids[ids.len() - 1]).await?;
             rows.retain(|(row, _)| ids.binary_search(row).is_ok());
@@ -147,7 +150,21 @@ impl Leader {
             turn.drained_at.inspect(|now| work.engine().advance(*now));
         });
         turn.senders.into_iter().for_each(|sender| _ = sender.send(()));
-        if turn.stop || self.checkpoint_due() <= Instant::now() { self.checkpoint().await } else { Ok(()) }
+        if turn.stop || self.checkpoint_due() <= Instant::now() {
+            return self.checkpoint().await;
+        }
+        if self.monitor.live().runs.is_full() {
+            let runs = self.hand_over_runs();
+            self.monitor.store.add_runs(&runs).await?;
+        }
+        Ok(())
+    }
+
+    /// The views go on finding them in memory, until the next are handed over.
+    fn hand_over_runs(&self) -> Arc<RunRows> {
+        let mut live = self.monitor.live.write();
+        live.committing = Arc::new(std::mem::take(&mut live.runs));
+        live.committing.clone()
     }
 
     /// Applies what other replicas had acknowledged by now.
@@ -193,7 +210,7 @@ impl Leader {
         self.monitor.publish(&live.engine);
         self.next_deadline = live.engine.next_deadline().into_iter().chain(live.router.next_deadline()).min();
         self.is_dirty = live.engine.dirty_jobs() > 0 || live.router.is_dirty() || !self.pending.consumed.is_empty();
-        self.is_full = live.runs.bytes() >= PENDING_RUN_BYTES.max(live.engine.job_count() * PENDING_BYTES_PER_JOB);
+        self.is_full = self.pending.events >= UNCOVERED_EVENTS.max(live.engine.job_count() * UNCOVERED_EVENTS_PER_JOB);
     }
 
     fn heartbeat_at(&self, now: Timestamp) -> Duration {
@@ -207,7 +224,7 @@ impl Leader {
         } else if !self.pending.notices.is_empty() || !self.pending.alerts.is_empty() {
             self.last_cost.min(Duration::from_millis(100))
         } else if self.is_dirty {
-            (self.last_cost * 100).clamp(Duration::from_millis(200), Duration::from_secs(10))
+            (self.last_cost * 200).clamp(Duration::from_millis(200), Duration::from_secs(10))
         } else {
             self.heartbeat_at(self.last_turn)
         };
@@ -228,10 +245,10 @@ impl Leader {
         let began = Instant::now();
         self.revision += 1;
         let checkpoint = Checkpoint { revision: self.revision, ..std::mem::take(&mut self.pending) };
-        let (mut first, runs) = {
+        let runs = self.hand_over_runs();
+        let mut first = {
             let mut live = self.monitor.live.write();
-            live.committing = Arc::new(std::mem::take(&mut live.runs));
-            (Some([live.engine.snapshot(), live.router.snapshot()].concat()), live.committing.clone())
+            Some([live.engine.snapshot(), live.router.snapshot()].into_iter().flatten().collect())
         };
         // Only this loop changes the engine, so it stands still between one part and the next.
         let records = || {
@@ -245,6 +262,10 @@ impl Leader {
         self.monitor.live.write().committing = Arc::default();
         if has_notices {
             self.monitor.outbox.send_replace(());
+        }
+        drop(runs);
+        if began.elapsed() > Duration::from_millis(20) {
+            crate::memory::release();
         }
         (self.last_checkpoint, self.last_cost) = (Instant::now(), began.elapsed());
         (self.is_dirty, self.is_full) = (false, false);

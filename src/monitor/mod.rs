@@ -48,10 +48,23 @@ impl Live {
 
 /// Everything that can set the loop to work, other than a deadline.
 enum Message {
-    Submit { inputs: Vec<Input>, journal: Journal, stored: oneshot::Sender<()> },
+    Submit(Submission, oneshot::Sender<()>),
     SourceRead { source: Name, until: Timestamp },
     Configure(Arc<Config>),
     Stop,
+}
+
+/// Inputs, already encoded by their sender, so that the one loop only joins bytes.
+pub struct Submission {
+    inputs: Vec<Input>,
+    journal: Journal,
+}
+
+impl Submission {
+    pub fn new(received: Timestamp, actions: impl IntoIterator<Item = Action>) -> Self {
+        let inputs: Vec<Input> = actions.into_iter().map(|action| Input { received, action }).collect();
+        Self { journal: Journal::of(&inputs), inputs }
+    }
 }
 
 /// The store cannot take input just now.
@@ -108,10 +121,12 @@ impl Monitor {
 
     /// Returns once the actions would survive a power cut, and the views show them.
     pub async fn submit(&self, actions: impl IntoIterator<Item = Action>) -> Result<(), Unavailable> {
-        let received = crate::clock::now();
-        let inputs: Vec<Input> = actions.into_iter().map(|action| Input { received, action }).collect();
+        self.send(Submission::new(crate::clock::now(), actions)).await
+    }
+
+    pub async fn send(&self, submission: Submission) -> Result<(), Unavailable> {
         let (stored, confirmation) = oneshot::channel();
-        let message = Message::Submit { journal: Journal::of(&inputs), inputs, stored };
+        let message = Message::Submit(submission, stored);
         self.messages.try_send(message).map_err(|_| Unavailable)?;
         confirmation.await.map_err(|_| Unavailable)
     }

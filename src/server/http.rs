@@ -1,13 +1,17 @@
 //! Accepts connections and puts each route behind its guard.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::Uri;
+use axum::http::header::CONTENT_ENCODING;
+use axum::http::{Method, Uri};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
+use futures_util::FutureExt;
 use hyper::body::Incoming;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -44,6 +48,19 @@ async fn guard(State((monitor, access)): State<(Monitor, Access)>, request: Requ
     }
 }
 
+/// It may be a Healthchecks ping, which has no prefix. If not, a browser is told so in a page.
+async fn elsewhere(monitor: State<Monitor>, request: Request) -> Response {
+    let in_browser = request
+        .headers()
+        .get("sec-fetch-dest")
+        .is_some_and(|use_as| use_as == "document")
+        .then(|| request.uri().clone());
+    match (api::ping(monitor, request).await, in_browser) {
+        (Err(refusal), Some(uri)) => web::Visit::stranger(&uri).refuse(refusal),
+        (outcome, _) => outcome.into_response(),
+    }
+}
+
 fn router(monitor: Monitor) -> Router {
     let guarded = |router: Router<Monitor>, route: Route| {
         router.route(route.path, route.handler.route_layer(from_fn_with_state((monitor.clone(), route.access), guard)))
@@ -51,7 +68,7 @@ fn router(monitor: Monitor) -> Router {
     routes()
         .into_iter()
         .fold(Router::new(), guarded)
-        .fallback(api::ping)
+        .fallback(elsewhere)
         .layer(RequestDecompressionLayer::new())
         .with_state(monitor)
 }
@@ -62,10 +79,14 @@ fn strip_prefix(monitor: &Monitor, uri: &mut Uri) {
     let prefix = config.external_url.as_deref().and_then(|url| url.splitn(4, '/').nth(3));
     let rest = prefix.and_then(|prefix| uri.path_and_query()?.as_str().get(1..)?.strip_prefix(prefix));
     // Without its last slash, every relative link would miss.
-    let rest = rest.map(|rest| if rest.is_empty() { "/into-prefix" } else { rest });
+    let rest = rest.map(|rest| if rest.is_empty() || rest.starts_with('?') { "/into-prefix" } else { rest });
     if let Some(inner) = rest.filter(|rest| rest.starts_with('/')).and_then(|rest| rest.parse().ok()) {
         *uri = inner;
     }
+}
+
+fn answer(outcome: impl IntoResponse) -> Result<Response, Infallible> {
+    Ok(outcome.into_response())
 }
 
 pub async fn serve(listener: TcpListener, monitor: Monitor, stop: CancellationToken) {
@@ -73,11 +94,21 @@ pub async fn serve(listener: TcpListener, monitor: Monitor, stop: CancellationTo
     let routed = TowerToHyperService::new(router(monitor.clone()));
     let service = service_fn(move |mut request: hyper::Request<Incoming>| {
         strip_prefix(&monitor, request.uri_mut());
-        routed.call(request)
+        // Events check their own access, and the router's layers would cost more than they do.
+        let is_plain = !request.headers().contains_key(CONTENT_ENCODING);
+        match request.uri().path() {
+            api::EVENTS if is_plain && request.method() == Method::POST => {
+                api::events(State(monitor.clone()), request.map(Body::new)).map(answer).boxed().left_future()
+            }
+            path if is_plain && path.starts_with("/ping/") => {
+                api::ping(State(monitor.clone()), request.map(Body::new)).map(answer).boxed().left_future()
+            }
+            _ => routed.call(request).right_future(),
+        }
     });
     let (open, places) = (GracefulShutdown::new(), Arc::new(Semaphore::new(CONNECTIONS)));
     let mut http = hyper::server::conn::http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(64 << 10);
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(64 << 10).writev(false);
     // Ends a connection whose peer has stopped reading its answer.
     #[cfg(target_os = "linux")]
     let _ = nix::sys::socket::setsockopt(

@@ -33,8 +33,7 @@ async fn follow(mut scheduler: impl Polled, monitor: Monitor, source: Source, st
         (failures, last_good) = if outcome.is_ok() { (0, now) } else { (failures + 1, last_good) };
         let is_known = outcome.is_ok() || failures > FAILURES_TOLERATED || now - last_good > Span::MINUTE;
         let (error, mut poll) = (outcome.as_ref().err().cloned(), outcome.unwrap_or_default());
-        let count = |action: &Action| if let Action::Events { events, .. } = action { events.len() } else { 0 };
-        let events: usize = poll.actions.iter().map(count).sum();
+        let events: usize = poll.actions.iter().map(Action::events).sum();
         poll.actions.extend(poll.position.map(|position| Action::Position { source: name.clone(), position }));
         if is_known && reported.as_ref() != Some(&error) {
             poll.actions.push(Action::SourceHealth { source: name.clone(), error: error.clone() });

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Options, check_exposure};
 use crate::config::Config;
 use crate::monitor::Monitor;
+use crate::time::{Span, Timestamp};
 
 const POLL: Duration = Duration::from_secs(1);
 /// A change is taken once the file has stood still for this long, so that a half-written one is not.
@@ -18,7 +19,7 @@ const SETTLE: Duration = Duration::from_millis(200);
 
 /// Follows links, which is how Kubernetes swaps a mounted file.
 fn stamps(monitor: &Monitor) -> Vec<Option<(u64, u64, i64, i64)>> {
-    let stamp = |file| std::fs::metadata(file).ok().map(|it| (it.ino(), it.len(), it.mtime(), it.mtime_nsec()));
+    let stamp = |file| std::fs::metadata(file).ok().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
     monitor.config().files().into_iter().map(stamp).collect()
 }
 
@@ -30,6 +31,11 @@ pub async fn watch(
     stop: CancellationToken,
 ) {
     let mut loaded = stamps(&monitor);
+    // A file that changed after it was read, while the database was loading, has not been taken yet.
+    let read_at = monitor.config().read_at - Span::from_millis(10);
+    loaded.retain(|stamp| {
+        stamp.is_none_or(|(.., seconds, nanos)| Timestamp::from_millis(seconds * 1000 + nanos / 1_000_000) < read_at)
+    });
     loop {
         let changed = async {
             while stamps(&monitor) == loaded {
@@ -52,6 +58,7 @@ pub async fn watch(
             Ok(config) => {
                 monitor.configure(Arc::new(config)).await;
                 tracing::info!("reloaded the config");
+                crate::memory::release();
             }
             Err(error) => tracing::error!("keeping the old config: {error}"),
         }

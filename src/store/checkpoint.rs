@@ -38,8 +38,9 @@ impl RunRows {
         });
     }
 
-    pub fn bytes(&self) -> usize {
-        self.bytes.len() + self.rows.len() * size_of::<Row>()
+    /// Enough to be worth a commit, and few enough that no sender waits long for it.
+    pub fn is_full(&self) -> bool {
+        self.rows.len() >= 1024 || self.bytes.len() >= 1 << 20
     }
 
     /// Oldest first, so a later version of a run follows an earlier.
@@ -48,6 +49,14 @@ impl RunRows {
         self.rows.iter().filter_map(move |row| {
             Some((Name::clone(names.get(&row.job)?), rmp_serde::from_slice(&self.bytes[row.data.clone()]).ok()?))
         })
+    }
+
+    async fn write(&self, db: &mut AnyConnection) -> Result<()> {
+        let rows = self.latest().into_iter();
+        RUNS.run(db, rows, |sql, row| {
+            sql.bind(row.id).bind(row.job).bind(row.started).bind(self.bytes[row.data.clone()].to_vec())
+        })
+        .await
     }
 
     /// By id, and only the last version of each: PostgreSQL refuses to write one row twice in a statement.
@@ -69,6 +78,8 @@ pub struct Checkpoint {
     pub notices: Vec<(Name, Notice)>,
     /// The inbox rows that all this comes from.
     pub consumed: Vec<i64>,
+    /// How many events those hold.
+    pub events: usize,
     /// Someone waits to see it, perhaps at another replica.
     pub is_urgent: bool,
 }
@@ -93,6 +104,23 @@ const ALERTS: Bulk = Bulk {
 const OUTBOX: Bulk = Bulk { before: "INSERT INTO outbox (receiver, data) VALUES", columns: 2, after: "" };
 
 impl Store {
+    /// Stores runs ahead of their checkpoint, so that it is short. Their inputs stay in the inbox until then.
+    pub async fn add_runs(&self, runs: &RunRows) -> Result<()> {
+        let mut writer = self.writer().await?;
+        let mut transaction = writer.begin().await?;
+        runs.write(&mut transaction).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// Takes back the runs that no checkpoint knows of, before the inbox makes them again.
+    pub async fn drop_runs_after(&self, id: u64) -> Result<()> {
+        sqlx::query("DELETE FROM runs WHERE id > $1")
+            .bind(id.cast_signed())
+            .execute(&mut *self.writer().await?)
+            .await?;
+        Ok(())
+    }
+
     /// `records` is called until it gives None.
     pub async fn commit(
         &self,
@@ -112,11 +140,7 @@ impl Store {
                 })
                 .await?;
         }
-        let rows = runs.latest().into_iter();
-        RUNS.run(db, rows, |sql, row| {
-            sql.bind(row.id).bind(row.job).bind(row.started).bind(runs.bytes[row.data.clone()].to_vec())
-        })
-        .await?;
+        runs.write(db).await?;
         DAYS.run(db, days.into_iter(), |sql, (job, day)| sql.bind(job_key(&job)).bind(day.number).bind(encode(&day)))
             .await?;
         ALERTS

@@ -7,7 +7,7 @@ use crate::model::Input;
 
 pub const TAKEN_AT_ONCE: usize = 256;
 
-/// Inputs as the inbox holds them. Senders encode their own, so that the one writer only joins bytes.
+/// Inputs as the inbox holds them.
 #[derive(Default)]
 pub struct Journal(Vec<u8>);
 

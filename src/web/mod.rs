@@ -16,6 +16,7 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::Redirect;
 pub use session::admit;
+pub use visit::Visit;
 
 use crate::api::Route;
 use crate::api::access::Access;
