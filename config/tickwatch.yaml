@@ -49,4 +49,4 @@ pools:
 #   - name: ops
 #     email: {smtp: "smtp://localhost:1025", from: tickwatch@example.com, to: [ops@example.com]}
 #   - name: hook
-#     webhook: {url: "http://127.0.0.1:8000/alerts", secret: "${WEBHOOK_SECRET}"}
+#     webhook: {url: "http://127.0.0.1:8000/alerts"}

@@ -1,7 +1,7 @@
 //! Each log format, followed by a running sidecar, on a log in which one line in a hundred matters.
 
 use tickwatch::clock;
-use tickwatch::time::Timestamp;
+use tickwatch::time::{Span, Timestamp};
 
 use crate::measure::{median_ms, timed};
 use crate::support::{Sidecar, until};
@@ -58,15 +58,17 @@ pub fn follow() {
         sidecar.launch();
         let mut written = 0;
         let mut lines = |count: u64, job: &str| {
-            let (at, numbers) = (clock::now(), written..written + count);
+            // Each run has a time of its own, or it would be taken for a resend.
+            let (end, numbers) = (clock::now(), written..written + count);
+            let at = |number: u64| end - Span::from_millis(((numbers.end - number) / 100) as i64);
             written += count;
             let run = |number: u64| number.is_multiple_of(100).then_some((job, number % 200 == 100));
-            numbers.map(|number| write(at, number, run(number)) + "\n").collect::<String>()
+            numbers.clone().map(|number| write(at(number), number, run(number)) + "\n").collect::<String>()
         };
         let await_runs = |runs: u64| until("the runs", || sidecar.metric("tickwatch_runs_total") == Some(runs as f64));
         let mut runs = 0;
         let rates = [200_000, 2_000_000].map(|count| {
-            sidecar.write(&format!("{count}.log"), lines(count, "bulk"));
+            sidecar.write(&format!("{count}.log"), lines(count, &format!("bulk-{count}")));
             runs += count / 200;
             count as f64 / timed(|| await_runs(runs)).1.as_secs_f64()
         });

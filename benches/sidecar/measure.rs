@@ -20,9 +20,9 @@ pub fn memory_mb(pid: u32, field: &str) -> Option<f64> {
     Some(kilobytes * 1024.0 / 1e6)
 }
 
-/// Of the threads that are alive.
 pub fn cpu_time(pid: u32) -> Duration {
-    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
-    let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
-    Duration::from_nanos(stats.map(|stat| stat.split(' ').next().unwrap().parse::<u64>().unwrap()).sum())
+    nix::time::clock_getcpuclockid(nix::unistd::Pid::from_raw(pid.cast_signed()))
+        .and_then(nix::time::clock_gettime)
+        .unwrap()
+        .into()
 }

@@ -97,6 +97,9 @@ impl<'a> Admission<'a> {
             Event::Job(event) => ("job", &event.job, Some(event.phase)),
             Event::Pool(sample) => ("pool", &sample.pool, None),
         };
+        if self.token.is_some_and(|token| token.token.expose() == name) {
+            return Err(format!("{field}: is the token itself, which would then show on every page: give a name"));
+        }
         if self.token.is_some_and(|token| !token.covers(name)) {
             self.refusal = Some(StatusCode::FORBIDDEN);
             return Err(format!("{field}: this token may not report for it: add it to the token's `jobs`"));

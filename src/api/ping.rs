@@ -40,6 +40,9 @@ pub async fn ping(State(monitor): State<Monitor>, request: Request) -> Result<Re
     let create = query.split('&').any(|pair| pair == "create=1");
     let is_known = |job: &str| monitor.live().engine.job(job).is_some();
     let is_keyed = match &segments[..] {
+        [only] if access::find_token(&config, only).is_some() => {
+            return Err(ApiError::bad("invalid url format: the job's name is missing after the token"));
+        }
         [first, _, ..] if access::find_token(&config, first).is_some() => true,
         [first, slug, rest @ ..] if config.tokens.is_empty() && !is_uuid(first) && Signal::parse(slug).is_none() => {
             is_ping_key(&config, first) || create || (rest.len() < 2 && is_known(slug))

@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long)]
     source: Option<Name>,
     /// Such as missed or slow
-    #[arg(long)]
+    #[arg(long, value_parser = kind)]
     kind: Option<Kind>,
     /// warning or critical
     #[arg(long)]
@@ -51,6 +51,11 @@ pub struct Args {
     end: Option<String>,
     #[command(flatten)]
     server: client::Args,
+}
+
+fn kind(text: &str) -> Result<Kind, String> {
+    let names: Vec<&str> = <Kind as strum::VariantArray>::VARIANTS.iter().map(Into::into).collect();
+    text.parse().map_err(|_| crate::config::choices(text, &names))
 }
 
 fn label(text: &str) -> Result<(Name, Name), &'static str> {

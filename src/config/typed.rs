@@ -40,7 +40,9 @@ impl de::Error for Error {
 /// Names the nearest choice if one is near, or else all of them.
 pub fn choices(given: &str, known: &[&str]) -> String {
     let nearest = known.iter().map(|choice| (strsim::damerau_levenshtein(given, choice), choice)).min();
-    match nearest.filter(|(distance, choice)| *distance <= 2 && *distance < choice.len() / 2 + 1) {
+    match nearest
+        .filter(|(distance, choice)| *distance <= 2 && *distance <= choice.len() / 3 + usize::from(*distance == 1))
+    {
         Some((_, choice)) => format!("did you mean `{choice}`?"),
         None if known.is_empty() => "none is defined".into(),
         None => format!("use one of {}", known[..known.len().min(40)].join(", ")),

@@ -114,7 +114,9 @@ impl Readers {
 impl Engine {
     /// Makes deadlines wait for this source until [`Engine::source_read`] says otherwise.
     pub fn await_source(&mut self, source: &Name) {
-        self.readers.read_until.entry(source.clone()).or_insert(Timestamp::MIN);
+        // A deadline from before a restart may still wait for it, so it counts as read only up to the earliest.
+        let earliest = self.timers.first().map_or(self.now(), |deadline| deadline.min(self.now()));
+        self.readers.read_until.entry(source.clone()).or_insert(earliest - Span::MILLISECOND);
     }
 
     /// Everything that the source held at `time` has been applied, or it cannot be read.
@@ -186,8 +188,7 @@ impl Engine {
         match (error, lasting) {
             (Some(error), lasting) => {
                 if lasting.is_none() {
-                    let read = self.readers.read_until.get(source).copied().filter(|read| *read > Timestamp::MIN);
-                    let from = read.unwrap_or(now);
+                    let from = self.readers.read_until.get(source).map_or(now, |read| now.min(*read));
                     self.add_gap(Gap { source: Some(source.clone()), from, until: Timestamp::MAX, announced: true });
                 }
                 self.alerts.raise(

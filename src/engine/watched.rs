@@ -100,6 +100,14 @@ impl Watched {
         lane.misses.filter(|misses| Some(misses.first) > lane.reached).map(|misses| misses.first).or(pending)
     }
 
+    /// The fire times that have been judged, and those that a run has met ahead of their deadline.
+    pub fn expected_so_far(&self) -> u64 {
+        let ledger = &self.state.ledger;
+        let lanes = ledger.lanes.iter().filter(|_| self.job.cron().is_some());
+        let met = lanes.filter_map(|lane| Some(ledger.count_met(lane, lane.due(&self.job, &[])?, Timestamp::MAX)));
+        self.state.history.expected + met.sum::<usize>() as u64
+    }
+
     pub fn owed_from(&self) -> Timestamp {
         self.state.ledger.owed_from
     }

@@ -1,5 +1,9 @@
 //! Cutting and matching users' text, and the types that users write as one string.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::DateRange;
@@ -23,6 +27,7 @@ pub fn clip(text: &str, bytes: usize) -> String {
 pub fn excerpt(output: &str) -> String {
     const LINES: usize = 6;
     const BYTES: usize = 600;
+    let output = plain(output);
     let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
     let Some(frame) = lines.iter().position(|line| line.starts_with("\tat ")) else {
         return tail(&lines[lines.len().saturating_sub(LINES)..].join("\n"), BYTES).to_owned();
@@ -30,6 +35,15 @@ pub fn excerpt(output: &str) -> String {
     let root_cause = lines.iter().rfind(|line| line.starts_with("Caused by:"));
     let kept: Vec<&str> = lines[frame.saturating_sub(2)..=frame].iter().chain(root_cause).copied().collect();
     clip(&kept.join("\n"), BYTES)
+}
+
+/// Without a terminal's colour codes and other control characters, but with its lines and tabs.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    static CODES: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f]").ok());
+    let has_codes =
+        text.bytes().fold(false, |found, byte| found | (byte < b' ' && !matches!(byte, b'\t' | b'\n' | b'\r')));
+    has_codes.then(|| CODES.as_ref()).flatten().map_or(text.into(), |codes| codes.replace_all(text, ""))
 }
 
 /// The one line of an excerpt that says most: the exception above a stack trace, or else the last.
@@ -111,6 +125,11 @@ mod tests {
     fn a_stack_trace_gives_its_head_and_root_cause() {
         let trace = "IllegalStateException: db down\n\tat a.B.c(B.java:8)\n\tat x.Y\nCaused by: refused\n\tat z.Z";
         assert_eq!(excerpt(trace), "IllegalStateException: db down\n\tat a.B.c(B.java:8)\nCaused by: refused");
+    }
+
+    #[test]
+    fn an_excerpt_has_no_colour_codes() {
+        assert_eq!(excerpt("\x1b[1;31mdb\0 down\x1b[0m"), "db down");
     }
 
     #[test]

@@ -141,6 +141,13 @@ impl Leader {
         if self.last_drain.elapsed() >= DRAIN || self.next_deadline.is_some_and(|deadline| deadline < clock::now()) {
             self.drain_replicas().await?;
         }
+        let has_runs = self.monitor.live().runs.is_full();
+        // On a thread of its own, so that the database writes the earlier runs while the engine makes more.
+        let writing = has_runs.then(|| {
+            let (runs, store, runtime) =
+                (self.hand_over_runs(), self.monitor.store.clone(), tokio::runtime::Handle::current());
+            tokio::task::spawn_blocking(move || runtime.block_on(store.add_runs(&runs)))
+        });
         self.work_on(|work| {
             work.apply(row, turn.inputs);
             if turn.config.is_some() {
@@ -150,12 +157,11 @@ impl Leader {
             turn.drained_at.inspect(|now| work.engine().advance(*now));
         });
         turn.senders.into_iter().for_each(|sender| _ = sender.send(()));
+        if let Some(writing) = writing {
+            writing.await.map_err(|_| sqlx::Error::WorkerCrashed)??;
+        }
         if turn.stop || self.checkpoint_due() <= Instant::now() {
             return self.checkpoint().await;
-        }
-        if self.monitor.live().runs.is_full() {
-            let runs = self.hand_over_runs();
-            self.monitor.store.add_runs(&runs).await?;
         }
         Ok(())
     }

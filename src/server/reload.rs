@@ -32,7 +32,7 @@ pub async fn watch(
 ) {
     let mut loaded = stamps(&monitor);
     // A file that changed after it was read, while the database was loading, has not been taken yet.
-    let read_at = monitor.config().read_at - Span::from_millis(10);
+    let read_at = monitor.config().read_at - Span::from_millis(4);
     loaded.retain(|stamp| {
         stamp.is_none_or(|(.., seconds, nanos)| Timestamp::from_millis(seconds * 1000 + nanos / 1_000_000) < read_at)
     });

@@ -165,8 +165,8 @@ impl<'a> Written<'a> {
     }
 
     pub fn check(&self, now: Timestamp) -> Result<Event, String> {
-        let sort =
-            field("event", self.event.choice(&SORTS))?.ok_or("event: is missing: give start, end, progress or pool")?;
+        let sort = field("event", self.event.choice(&SORTS))?
+            .ok_or("event: is missing: give start, end, progress, register or pool")?;
         let at = field("at", time(&self.at).and_then(|at| check_ahead(at, now)))?;
         let (sent_at, host) = (field("sent_at", time(&self.sent_at))?, field("host", name(&self.host))?);
         let pool = field("pool", name(&self.pool))?;
@@ -243,8 +243,10 @@ impl<'a> Written<'a> {
     }
 
     fn details(&self, exit_code: Option<i32>) -> Result<Option<Box<Details>>, String> {
-        let counts: BTreeMap<Name, f64> =
+        let given: BTreeMap<Name, Scalar> =
             field("counts", nested(self.counts, r#"{"processed":120}"#))?.unwrap_or_default();
+        let count = |(name, value): (Name, Scalar)| Some(value.number().transpose()?.map(|number| (name, number)));
+        let counts: BTreeMap<Name, f64> = field("counts", given.into_iter().filter_map(count).collect())?;
         if counts.len() > limits::COUNTS {
             return Err(format!("counts: there are more than the limit of {}", limits::COUNTS));
         }

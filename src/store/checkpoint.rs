@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use sqlx::{AnyConnection, Connection};
 
 use super::bulk::Bulk;
+use super::schema::BLOCK_BITS;
 use super::{Result, Store, encode, encode_into, job_key};
 use crate::engine::Record;
 use crate::model::{Alert, Day, Name, Notice, Run};
@@ -54,7 +55,11 @@ impl RunRows {
     async fn write(&self, db: &mut AnyConnection) -> Result<()> {
         let rows = self.latest().into_iter();
         RUNS.run(db, rows, |sql, row| {
-            sql.bind(row.id).bind(row.job).bind(row.started).bind(self.bytes[row.data.clone()].to_vec())
+            sql.bind(row.id)
+                .bind(row.id >> BLOCK_BITS)
+                .bind(row.job)
+                .bind(row.started)
+                .bind(self.bytes[row.data.clone()].to_vec())
         })
         .await
     }
@@ -90,8 +95,8 @@ const STATE: Bulk = Bulk {
     after: "ON CONFLICT (name) DO UPDATE SET revision = excluded.revision, data = excluded.data",
 };
 const RUNS: Bulk = Bulk {
-    before: "INSERT INTO runs (id, job, started, data) VALUES",
-    columns: 4,
+    before: "INSERT INTO runs (id, block, job, started, data) VALUES",
+    columns: 5,
     after: "ON CONFLICT (id) DO UPDATE SET started = excluded.started, data = excluded.data",
 };
 const DAYS: Bulk =

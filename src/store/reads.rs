@@ -37,10 +37,13 @@ impl Store {
         // A key that no job has keeps the list from being empty.
         let keys: String = (0..names.len()).map(|index| format!(", ${}", index + 5)).collect();
         let (oldest, newest) = self.run_bounds().await?;
+        // `id + 0` keeps the planner from walking the whole table in order of id.
         let select = format!(
             "WITH RECURSIVE blocks (number) AS (SELECT CAST($1 AS BIGINT) UNION ALL SELECT number - 1 FROM blocks WHERE number > $2)
-             SELECT job, data FROM runs WHERE (id >> {BLOCK_BITS}) IN (SELECT number FROM blocks) AND job IN (0{keys}) AND id + 0 < $3
-             ORDER BY id + 0 DESC LIMIT $4"
+             SELECT job, data FROM runs WHERE id IN (
+                 SELECT id FROM runs WHERE block IN (SELECT number FROM blocks) AND job IN (0{keys}) AND id + 0 < $3
+                 ORDER BY id + 0 DESC LIMIT $4
+             ) ORDER BY id DESC"
         );
         // A busy job's runs are all in the last few blocks and a nightly job's far apart, so the stride grows.
         let (mut runs, mut top, mut stride) = (Vec::new(), newest.min(bounded(filter.before)) >> BLOCK_BITS, 2);

@@ -19,8 +19,8 @@ const MIGRATIONS: &[&str] = &["
 
     {SHARED} CREATE INDEX inbox_untaken ON inbox (id) WHERE taken = 0;
     {SHARED} CREATE INDEX state_by_revision ON state (revision);
-    CREATE TABLE runs (id {ID}, job BIGINT NOT NULL, started BIGINT NOT NULL, data BYTEA NOT NULL);
-    CREATE INDEX runs_by_job ON runs ((id >> 14), job);
+    CREATE TABLE runs (id {ID}, block BIGINT NOT NULL, job BIGINT NOT NULL, started BIGINT NOT NULL, data BYTEA NOT NULL);
+    CREATE INDEX runs_by_job ON runs (block, job);
     CREATE TABLE days (job BIGINT NOT NULL, day BIGINT NOT NULL, data BYTEA NOT NULL, PRIMARY KEY (day, job));
     CREATE TABLE alerts (id {ID}, job BIGINT NOT NULL, resolved BIGINT NOT NULL, data BYTEA NOT NULL);
     CREATE INDEX alerts_by_job ON alerts (job, id);

@@ -27,6 +27,11 @@ fn a_token_opens_only_its_scope_and_stays_out_of_the_log() {
     sidecar.token = None;
     assert_eq!(sidecar.get("/ping/secret-ingest/a/fail").status, 200);
     assert_eq!(sidecar.get("/ping/secret-read/a/fail").status, 403);
+    assert_eq!(
+        ["/ping/secret-ingest", "/ping/secret-ingest/secret-ingest"].map(|path| sidecar.get(path).status),
+        [400, 400],
+        "no job is named for a token"
+    );
     sidecar.stop();
     assert!(!sidecar.log().contains("secret-"), "{}", sidecar.log());
 }

@@ -63,3 +63,20 @@ fn the_api_and_check_suggest_a_schedule_for_regular_runs() {
     sidecar.stop();
     assert!(outcome(&mut sidecar.command(&["check"])).1.contains(r#"If so, set cron: "30 2 * * *""#));
 }
+
+#[test]
+fn replay_expects_the_last_fire_time_that_was_met() {
+    let folder = Sidecar::prepare("jobs: [{name: a, cron: '0 * * * *'}]");
+    folder.write(
+        "events.jsonl",
+        [1, 3]
+            .map(|hour| format!("{{\"job\":\"a\",\"event\":\"end\",\"at\":\"2027-03-01T0{hour}:00:00Z\"}}\n"))
+            .concat(),
+    );
+    let out = outcome(&mut folder.command(&["replay", "-c", "tickwatch.yaml", "events.jsonl"])).1;
+    assert_eq!(
+        out.lines().last().unwrap().split_whitespace().collect::<Vec<_>>()[..5],
+        ["a", "3", "2", "0", "1"],
+        "{out}"
+    );
+}

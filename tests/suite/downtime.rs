@@ -105,3 +105,14 @@ fn a_request_that_waited_through_a_freeze_is_not_clock_skew() {
     }
     assert_eq!(raised(&sim), ["6 clock_skew h"]);
 }
+
+#[test]
+fn a_log_that_is_missing_from_the_start_hides_its_jobs_from_the_start() {
+    let mut sim = Sim::new("jobs: [{name: a, every: 10s, grace: 1s}]\nlogs: [{name: app, path: a}]", minute(0));
+    let source = tickwatch::model::Name::from("app");
+    sim.engine.await_source(&source);
+    sim.act(minute(1), tickwatch::model::Action::SourceHealth { source: source.clone(), error: Some("gone".into()) });
+    sim.engine.source_read(&source, minute(2));
+    sim.advance(minute(2));
+    assert_eq!(raised(&sim), ["1 source_down app"]);
+}

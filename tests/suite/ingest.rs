@@ -12,7 +12,7 @@ fn every_shape_of_body_is_read() {
     let sidecar = Sidecar::start("");
     let event = r#"{"job":"a","event":"end"}"#;
     let bodies = [
-        (event.to_owned(), 1),
+        (event.replace('}', r#","counts":{"rows":"3","none":null}}"#), 1),
         (format!("[{event},\n{event}]"), 2),
         (format!("\u{feff}{event}\r\n\r\n{event}\r\n"), 2),
         ("{\n  \"job\": \"a\",\n  \"event\": \"END\"\n}\n".to_owned(), 1),

@@ -68,8 +68,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let written_by = until.or(from.map(|from| from + Span::from_days(300))).unwrap_or_else(crate::clock::now);
     let log = args.log.as_ref().map(|name| as_log(name, &config, written_by)).transpose()?;
     let mut recordings = Recordings::open(&args.files, &config, log, args.format == Format::Text)?;
-    let mut next = recordings.next()?;
-    let start = from.or(next.as_ref().map(|arrival| arrival.time)).ok_or_else(|| recordings.nothing_usable())?;
+    let start = from.or(recordings.beginning()?).ok_or_else(|| recordings.nothing_usable())?;
     let report = (args.format == Format::Text).then(|| Report::new(start));
     let mut replay = Replay {
         engine: Engine::new(config.plan.clone(), start),
@@ -77,17 +76,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         runs: Vec::new(),
         out: io::BufWriter::new(io::stdout().lock()),
     };
-    while let Some(arrival) = next.take().filter(|arrival| until.is_none_or(|until| arrival.time <= until)) {
-        if arrival.time >= start {
-            replay.advance(arrival.time)?;
-            replay.engine.apply(Input {
-                received: arrival.time,
-                action: Action::Events { origin: arrival.origin, events: vec![arrival.event] },
-            });
-            replay.collect(1)?;
+    recordings.play(until.unwrap_or(Timestamp::MAX), |arrival| {
+        if arrival.time < start {
+            return Ok(());
         }
-        next = recordings.next()?;
-    }
+        replay.advance(arrival.time)?;
+        replay.engine.apply(Input {
+            received: arrival.time,
+            action: Action::Events { origin: arrival.origin, events: vec![arrival.event] },
+        });
+        replay.collect(1)
+    })?;
     let end = until.unwrap_or(replay.engine.now());
     replay.advance(end + Span::MILLISECOND)?;
     let skipped = recordings.finish()?;

@@ -33,7 +33,7 @@ pub struct Arrival {
 
 struct Recording {
     name: String,
-    reader: Option<Box<dyn BufRead>>,
+    reader: Option<Box<dyn BufRead + Send>>,
     lines_read: usize,
     memory: Memory,
     waiting: VecDeque<Box<Arrival>>,
@@ -59,15 +59,16 @@ pub struct Recordings {
     out_of_order: u64,
 }
 
-fn open(path: &Path, progress: &ProgressBar) -> io::Result<Box<dyn BufRead>> {
+fn open(path: &Path, progress: &ProgressBar) -> io::Result<Box<dyn BufRead + Send>> {
     if path == Path::new("-") {
-        return Ok(Box::new(io::stdin().lock()));
+        return Ok(Box::new(BufReader::with_capacity(CHUNK, io::stdin())));
     }
     let file = File::open(path)?;
     progress.inc_length(file.metadata()?.len());
     let file = progress.wrap_read(file);
     let is_gzip = path.extension().is_some_and(|extension| extension == "gz");
-    let bytes: Box<dyn Read> = if is_gzip { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let bytes: Box<dyn Read + Send> =
+        if is_gzip { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) };
     Ok(Box::new(BufReader::with_capacity(CHUNK, encoding_rs_io::DecodeReaderBytes::new(bytes))))
 }
 
@@ -103,7 +104,33 @@ impl Recordings {
         })
     }
 
-    pub fn next(&mut self) -> anyhow::Result<Option<Arrival>> {
+    /// Hands `each` the arrivals up to `until`, while another thread reads on.
+    pub fn play(&mut self, until: Timestamp, mut each: impl FnMut(Arrival) -> io::Result<()>) -> anyhow::Result<()> {
+        const BATCH: usize = 1024;
+        std::thread::scope(|scope| {
+            let (sender, batches) = std::sync::mpsc::sync_channel::<anyhow::Result<Vec<Arrival>>>(4);
+            scope.spawn(move || {
+                loop {
+                    let arrivals =
+                        std::iter::from_fn(|| self.next().map(|next| next.filter(|it| it.time <= until)).transpose());
+                    let batch: anyhow::Result<Vec<Arrival>> = arrivals.take(BATCH).collect();
+                    let is_last = !batch.as_ref().is_ok_and(|batch| batch.len() == BATCH);
+                    if sender.send(batch).is_err() || is_last {
+                        break;
+                    }
+                }
+            });
+            batches.into_iter().try_for_each(|batch| Ok(batch?.into_iter().try_for_each(&mut each)?))
+        })
+    }
+
+    /// When the first event arrived.
+    pub fn beginning(&mut self) -> anyhow::Result<Option<Timestamp>> {
+        self.fill()?;
+        Ok(self.files.iter().filter_map(|file| Some(file.waiting.front()?.time)).min())
+    }
+
+    fn fill(&mut self) -> anyhow::Result<()> {
         for index in 0..self.files.len() {
             while self.files[index].waiting.len() < REORDER / self.files.len().min(20)
                 && self.files[index].reader.is_some()
@@ -111,6 +138,11 @@ impl Recordings {
                 self.read_chunk(index).with_context(|| format!("cannot read {}", self.files[index].name))?;
             }
         }
+        Ok(())
+    }
+
+    fn next(&mut self) -> anyhow::Result<Option<Arrival>> {
+        self.fill()?;
         let earliest = self
             .files
             .iter_mut()
@@ -140,7 +172,7 @@ impl Recordings {
         file.lines_read +=
             memchr::memchr_iter(b'\n', &bytes).count() + usize::from(!bytes.is_empty() && !bytes.ends_with(b"\n"));
         let Some(log) = &self.log else {
-            let text = String::from_utf8_lossy(&bytes);
+            let text = encoding_rs::UTF_8.decode(&bytes).0;
             for (number, line) in (first..).zip(text.lines()).filter(|(_, line)| !matches!(line.trim(), "" | "[" | "]"))
             {
                 self.take(index, number, self.parse(line));
@@ -214,7 +246,9 @@ impl Recordings {
         let lines = crate::model::text::counted(self.lines_read(), "line");
         usage(match &self.log {
             Some(log) => format!("no event in {lines}: check the format and patterns of log {}", log.name),
-            None => format!("no event in {lines}: give files of JSON Lines, or read them as a log with --log NAME"),
+            None => format!(
+                "no event in {lines}: give files with one JSON object on each line (`jq -c '.[]'` makes that of an array), or read them as a log with --log NAME"
+            ),
         })
     }
 

@@ -85,7 +85,7 @@ fn write_jobs(engine: &Engine, out: &mut impl Write) -> io::Result<()> {
     jobs.sort_by_key(|watched| (std::cmp::Reverse(trouble(watched)), &watched.job.name));
     let rows = jobs.iter().take(JOBS_SHOWN).map(|watched| {
         let history = watched.history();
-        let expected = watched.job.schedule.as_ref().map_or("-".into(), |_| history.expected.to_string());
+        let expected = watched.job.schedule.as_ref().map_or("-".into(), |_| watched.expected_so_far().to_string());
         let counts =
             [history.runs(Status::Success), history.runs(Status::Failure), history.missed, history.runs(Status::Lost)]
                 .map(|count| count.to_string());

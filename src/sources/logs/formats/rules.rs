@@ -10,7 +10,7 @@ use super::layout::{Layout, Record};
 use super::threads::Threads;
 use super::{Found, Line, Lines, captures, quartz, spring, stamp};
 use crate::config::logs::{Format, Log};
-use crate::model::{JobEvent, Name, Phase, Plan, Stated, Status, limits};
+use crate::model::{JobEvent, Name, Phase, Plan, Stated, Status, limits, text};
 
 /// How many lines of other threads may come between a run's end and the exception that it ended with.
 const PATIENCE: u32 = 100;
@@ -22,7 +22,6 @@ const EVENT_WORDS: [(&str, Phase); 4] = [
     (r"(?i)^(fail|failed|failure|error)$", FAILURE),
     (r"(?i)^(skip|skipped)$", Phase::End(Status::Skipped)),
 ];
-static COLOUR: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new("\x1b\\[[0-9;]*m").ok());
 static TRACE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"^(\s|Caused by:|Traceback |[A-Za-z0-9_.$]*(Exception|Error)(:|$))").ok());
 
@@ -88,8 +87,7 @@ impl Rules {
     }
 
     pub(super) fn read(&self, line: &Line, lines: &Lines, memory: &mut Memory, found: &mut Vec<Found>) {
-        let colour = memchr::memchr(0x1b, line.text.as_bytes()).and_then(|_| COLOUR.as_ref());
-        let text = colour.map_or(Cow::Borrowed(line.text), |colour| colour.replace_all(line.text, ""));
+        let text = text::plain(line.text);
         let record = self.layout.record(&text);
         let matched =
             self.find(&record.text).or_else(|| self.find(Some(&*text).filter(|_| !record.header.is_empty())?));
