@@ -44,9 +44,11 @@ pub fn serve_with(main: impl AsyncFnOnce() -> anyhow::Result<()>) -> anyhow::Res
     // A log on a full disk must not bring the process down.
     tracing_subscriber::fmt().log_internal_errors(false).with_writer(std::io::stderr).with_target(false).init();
     let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
-    // The database's thread needs a core too, and on two cores a second worker costs more in wake-ups than it gives.
-    let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4));
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    // The database's thread needs a core too. With few cores, handing tasks between threads costs more than it gives.
+    let runtime = match std::thread::available_parallelism().map_or(1, |cores| cores.get() / 2) {
+        0 | 1 => super::runtime()?,
+        workers => tokio::runtime::Builder::new_multi_thread().worker_threads(workers.min(4)).enable_all().build()?,
+    };
     let outcome = runtime.block_on(main());
     runtime.shutdown_background();
     outcome.map(|()| ExitCode::SUCCESS)

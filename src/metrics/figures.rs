@@ -95,14 +95,6 @@ impl JobFigures {
     }
 }
 
-impl Drop for Figures {
-    fn drop(&mut self) {
-        if std::mem::take(&mut self.jobs).len() > 1000 {
-            crate::memory::release();
-        }
-    }
-}
-
 impl Figures {
     pub async fn gather(monitor: &Monitor) -> Self {
         let health = &monitor.health;

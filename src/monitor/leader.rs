@@ -146,7 +146,15 @@ impl Leader {
         let writing = has_runs.then(|| {
             let (runs, store, runtime) =
                 (self.hand_over_runs(), self.monitor.store.clone(), tokio::runtime::Handle::current());
-            tokio::task::spawn_blocking(move || runtime.block_on(store.add_runs(&runs)))
+            // If this turn is given up on, a write that hangs must not keep the connection.
+            let abandoned = CancellationToken::new();
+            let guard = abandoned.clone().drop_guard();
+            (
+                guard,
+                tokio::task::spawn_blocking(move || {
+                    runtime.block_on(abandoned.run_until_cancelled(store.add_runs(&runs)))
+                }),
+            )
         });
         self.work_on(|work| {
             work.apply(row, turn.inputs);
@@ -157,8 +165,8 @@ impl Leader {
             turn.drained_at.inspect(|now| work.engine().advance(*now));
         });
         turn.senders.into_iter().for_each(|sender| _ = sender.send(()));
-        if let Some(writing) = writing {
-            writing.await.map_err(|_| sqlx::Error::WorkerCrashed)??;
+        if let Some((_guard, writing)) = writing {
+            writing.await.ok().flatten().ok_or(sqlx::Error::WorkerCrashed)??;
         }
         if turn.stop || self.checkpoint_due() <= Instant::now() {
             return self.checkpoint().await;

@@ -52,7 +52,9 @@ pub async fn watch(
             () = changed => false,
         };
         loaded = stamps(&monitor);
-        let outcome = tokio::task::block_in_place(|| load(&options, address, &monitor.config(), asked));
+        let (options, old) = (options.clone(), monitor.config());
+        let loading = tokio::task::spawn_blocking(move || load(&options, address, &old, asked));
+        let outcome = loading.await.unwrap_or_else(|cause| Err(cause.to_string()));
         *monitor.health.config_error.lock() = outcome.as_ref().err().cloned();
         match outcome {
             Ok(config) => {
