@@ -41,7 +41,8 @@ pub fn restart() {
 pub fn many_jobs() {
     let [usual, tenfold] = [10_000, 100_000].map(|jobs| {
         let fleet = Fleet::of(jobs);
-        let sidecar = Sidecar::start(&fleet.config(""));
+        // A round of ten times the jobs takes ten times as long, which would rightly make every run slow.
+        let sidecar = Sidecar::start(&fleet.config("defaults: {slow_floor: 1m}"));
         fleet.store_runs(&sidecar, 1_000_000);
         let before = cpu_time(sidecar.pid());
         let singles = fleet.singles(&sidecar, 15);

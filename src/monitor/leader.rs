@@ -231,12 +231,14 @@ impl Leader {
         if self.next_deadline.is_some_and(|deadline| deadline < now + NEAR) { HEARTBEAT } else { IDLE_HEARTBEAT }
     }
 
-    /// A checkpoint holds up acknowledgements, so the more one costs, the rarer they are. News of an alert goes at once.
+    /// A checkpoint holds up acknowledgements, so the more one costs, the rarer they are. A notice goes at once.
     fn checkpoint_due(&self) -> Instant {
         let pause = if self.is_full || self.pending.is_urgent {
             Duration::ZERO
-        } else if !self.pending.notices.is_empty() || !self.pending.alerts.is_empty() {
+        } else if !self.pending.notices.is_empty() {
             self.last_cost.min(Duration::from_millis(100))
+        } else if !self.pending.alerts.is_empty() {
+            (self.last_cost * 20).min(Duration::from_secs(10))
         } else if self.is_dirty {
             (self.last_cost * 200).clamp(Duration::from_millis(200), Duration::from_secs(10))
         } else {

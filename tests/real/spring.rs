@@ -15,8 +15,12 @@ const SETTLE: &str = "shop.Jobs.settle";
 const EXPORT: &str = "shop.Jobs.export";
 const INVOICE: &str = "shop.Jobs.invoice";
 const EXCEPTION: &str = r#"java.lang.IllegalStateException: the "ledger" is closed: 账本"#;
-/// Short enough to wait for, and long enough for a busy machine.
-const PATIENCE: &str = "jobs: [{name: '*', grace: 6s, misses: 2, slow_floor: 1m}]
+/// Short enough to wait for, and long enough for a busy machine. After a slow start, Quartz really does run several
+/// fire times of one job at once.
+const PATIENCE: &str = "jobs:
+- {name: '*', grace: 6s, misses: 2, slow_floor: 1m}
+- {name: '*remind', concurrency: allow}
+- {name: '*sweep', concurrency: allow}
 pools: [{name: shop/taskScheduler, for: 5s}]\n";
 
 /// A tickwatch, and every alert that it has raised.
