@@ -200,3 +200,14 @@ fn an_old_failure_that_awaited_a_retry_pages_nobody() {
     );
     assert_eq!(sim.told(100), [""; 0]);
 }
+
+#[test]
+fn a_stuck_run_mutes_the_slowness_of_the_next() {
+    let mut sim = start("{name: a, timeout: 10m, concurrency: allow}", &["ops"]);
+    (0..5).for_each(|at| sim.post(minute(at * 2), &json!({"job": "a", "event": "end", "duration_ms": 60_000})));
+    sim.post(minute(10), &json!({"job": "a", "event": "start", "run_id": "hung"}));
+    sim.post(minute(15), &json!({"job": "a", "event": "end", "run_id": "quick", "duration_ms": 60_000}));
+    sim.post(minute(21), &json!({"job": "a", "event": "start", "run_id": "next"}));
+    assert_eq!(sim.told(25), ["12 ops opened slow a", "15 ops resolved slow a", "20 ops opened stuck a"]);
+    assert!(sim.engine.alert(Kind::Slow, "a", None).is_some(), "it is open, and untold");
+}
