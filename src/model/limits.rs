@@ -5,6 +5,8 @@ use crate::time::Span;
 pub const REQUEST_BYTES: usize = 16 << 20;
 pub const LINE_BYTES: usize = 1 << 20;
 pub const MESSAGE_BYTES: usize = 10 << 10;
+/// More than is kept, so that a secret at the cut still has the name that gives it away.
+pub const MASKED_BYTES: usize = 2 * MESSAGE_BYTES;
 pub const NAME_CHARS: usize = 200;
 pub const JOBS: usize = 100_000;
 pub const HOSTS: usize = 10_000;

@@ -70,7 +70,12 @@ pub struct Details {
 }
 
 impl Details {
+    /// Every source's output comes in here, so that none is stored with a secret in it.
     pub fn add_message(&mut self, more: &str) {
+        self.append(&crate::mask::secrets(text::tail(more, limits::MASKED_BYTES)));
+    }
+
+    fn append(&mut self, more: &str) {
         if !self.message.is_empty() && !more.is_empty() && !self.message.ends_with('\n') {
             self.message.push('\n');
         }
@@ -80,7 +85,7 @@ impl Details {
     }
 
     pub fn absorb(&mut self, later: Self) {
-        self.add_message(&later.message);
+        self.append(&later.message);
         self.exit_code = later.exit_code.or(self.exit_code);
         self.business_failure |= later.business_failure;
         self.trace_id = later.trace_id.or(self.trace_id.take());

@@ -5,9 +5,9 @@ use regex::Regex;
 use crate::support::repo_file;
 
 /// A module may use only those before it.
-const ORDER: [&str; 20] = [
-    "time", "clock", "memory", "secret", "outbound", "schedule", "model", "engine", "config", "sources", "routing",
-    "views", "store", "monitor", "notify", "metrics", "api", "web", "server", "cli",
+const ORDER: [&str; 21] = [
+    "time", "clock", "memory", "secret", "mask", "outbound", "schedule", "model", "engine", "config", "sources",
+    "routing", "views", "store", "monitor", "notify", "metrics", "api", "web", "server", "cli",
 ];
 const PURE: [&str; 5] = ["time", "schedule", "model", "engine", "routing"];
 
