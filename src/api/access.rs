@@ -95,30 +95,3 @@ pub fn is_cross_site(config: &Config, headers: &HeaderMap) -> bool {
         Some(_) => true,
     }
 }
-
-/// Whether a chat client or a browser is fetching a link that nobody has followed.
-pub fn is_preview(headers: &HeaderMap) -> bool {
-    const AGENTS: [&str; 14] = [
-        "slackbot",
-        "slack-imgproxy",
-        "discordbot",
-        "telegrambot",
-        "twitterbot",
-        "facebookexternalhit",
-        "whatsapp",
-        "skypeuripreview",
-        "linkedinbot",
-        "mattermost-bot",
-        "googlebot",
-        "bingbot",
-        "bingpreview",
-        "applebot",
-    ];
-    let previewer = |agent: &str| {
-        let agent = agent.to_ascii_lowercase();
-        AGENTS.iter().any(|known| agent.contains(known))
-    };
-    headers.contains_key("sec-purpose")
-        || headers.contains_key("purpose")
-        || header(headers, "user-agent").is_some_and(previewer)
-}

@@ -92,18 +92,14 @@ impl<'a> Admission<'a> {
         Self { monitor, token, room, new_jobs: HashSet::new(), opened, refusal: None }
     }
 
-    pub fn admit(&mut self, event: Event) -> Result<Event, String> {
-        let (field, name, phase) = match &event {
-            Event::Job(event) => ("job", &event.job, Some(event.phase)),
-            Event::Pool(sample) => ("pool", &sample.pool, None),
+    pub fn admit(&mut self, mut event: Event) -> Result<Event, String> {
+        if let Some(token) = self.token {
+            self.fit_to(token, &mut event)?;
+        }
+        let (name, phase) = match &event {
+            Event::Job(event) => (&event.job, Some(event.phase)),
+            Event::Pool(sample) => (&sample.pool, None),
         };
-        if self.token.is_some_and(|token| token.token.expose() == name) {
-            return Err(format!("{field}: is the token itself, which would then show on every page: give a name"));
-        }
-        if self.token.is_some_and(|token| !token.covers(name)) {
-            self.refusal = Some(StatusCode::FORBIDDEN);
-            return Err(format!("{field}: this token may not report for it: add it to the token's `jobs`"));
-        }
         if let Some(room) = self.room.filter(|_| {
             phase.is_some() && !self.new_jobs.contains(name) && self.monitor.live().engine.job(name).is_none()
         }) {
@@ -130,5 +126,32 @@ impl<'a> Admission<'a> {
             ));
         }
         Ok(event)
+    }
+
+    /// Gives the job its full name, and checks that the token may report for it.
+    fn fit_to(&mut self, token: &Token, event: &mut Event) -> Result<(), String> {
+        let (field, name, is_job) = match event {
+            Event::Job(event) => ("job", &mut event.job, true),
+            Event::Pool(sample) => ("pool", &mut sample.pool, false),
+        };
+        if token.token.expose() == name {
+            return Err(format!("{field}: is the token itself, which would then show on every page: give a name"));
+        }
+        if is_job && token.prefix.is_some() {
+            *name = token.full_name(name);
+            limits::check_name(name).map_err(|problem| format!("job: with the token's prefix, it {problem}"))?;
+        }
+        // Another spelling must not reach a job that the token may not.
+        if is_job
+            && token.jobs.is_some()
+            && let Some(meant) = self.monitor.live().engine.job_meant(name)
+        {
+            name.clone_from(&meant.job.name);
+        }
+        if !token.covers(name) {
+            self.refusal = Some(StatusCode::FORBIDDEN);
+            return Err(format!("{field}: this token may not report for it: add it to the token's `jobs`"));
+        }
+        Ok(())
     }
 }

@@ -18,7 +18,7 @@ use crate::views::JobView;
 use crate::{clock, outbound};
 
 async fn command(monitor: Monitor, name: String, control: fn(Name) -> Control) -> Result<Json<JobView>, ApiError> {
-    monitor.live().engine.job(&name).ok_or_else(|| ApiError::missing("job", &name))?;
+    super::jobs::must_exist(&monitor, &name)?;
     monitor.control(control(name.as_str().into())).await?;
     jobs::one(State(monitor), Path(name)).await
 }

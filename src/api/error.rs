@@ -4,6 +4,8 @@ use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
+use crate::engine::Engine;
+use crate::model::spelling;
 use crate::monitor::Unavailable;
 use crate::store;
 
@@ -27,6 +29,17 @@ impl ApiError {
             StatusCode::NOT_FOUND,
             format!("there is no {what} `{}`", crate::model::text::clip(&name.to_string(), 800)),
         )
+    }
+
+    pub fn no_job(engine: &Engine, name: &str) -> Self {
+        /// Comparing names holds up events, so a larger fleet gets no suggestion past these.
+        const COMPARED: usize = 20_000;
+        let names = engine.jobs().map(|watched| &watched.job.name).take(COMPARED);
+        let mut error = Self::missing("job", name);
+        if let Some(nearest) = spelling::nearest(name, names) {
+            error.message += &format!(": did you mean `{nearest}`?");
+        }
+        error
     }
 }
 

@@ -9,6 +9,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::ApiError;
+use crate::config::choices;
+use crate::model::text;
 use crate::monitor::Monitor;
 
 /// The query. A key with an empty value is as if left out, which is how a form leaves it out.
@@ -30,6 +32,15 @@ impl<T: DeserializeOwned> FromRequestParts<Monitor> for Params<T> {
     async fn from_request_parts(request: &mut Parts, _: &Monitor) -> Result<Self, ApiError> {
         Self::parse(request.uri.query().unwrap_or_default().as_bytes()).map(Self)
     }
+}
+
+/// A filter that was ignored would give a wrong answer that looks right.
+pub fn refuse_unknown(query: Option<&str>, known: &[String]) -> Result<(), ApiError> {
+    let mut names = form_urlencoded::parse(query.unwrap_or_default().as_bytes()).map(|(name, _)| name);
+    let Some(unknown) = names.find(|name| !known.iter().any(|known| known == name)) else { return Ok(()) };
+    let known: Vec<&str> = known.iter().map(String::as_str).collect();
+    let fix = if known.is_empty() { "this path takes none".into() } else { choices(&unknown, &known) };
+    Err(ApiError::bad(format!("unknown query parameter `{}`: {fix}", text::clip(&unknown, 40))))
 }
 
 pub async fn small_body(body: axum::body::Body) -> Result<Bytes, ApiError> {

@@ -81,9 +81,14 @@ pub fn keep_least<T, K: Ord>(items: &mut Vec<T>, count: usize, key: impl Fn(&T) 
     items.sort_unstable_by_key(key);
 }
 
+pub(super) fn must_exist(monitor: &Monitor, name: &str) -> Result<(), ApiError> {
+    let engine = &monitor.live().engine;
+    engine.job(name).map(drop).ok_or_else(|| ApiError::no_job(engine, name))
+}
+
 pub async fn one(State(monitor): State<Monitor>, Path(name): Path<String>) -> Result<Json<JobView>, ApiError> {
     let live = monitor.live();
-    let watched = live.engine.job(&name).ok_or_else(|| ApiError::missing("job", &name))?;
+    let watched = live.engine.job(&name).ok_or_else(|| ApiError::no_job(&live.engine, &name))?;
     Ok(Json(JobView::new(&live.engine, watched, clock::now())))
 }
 
@@ -115,7 +120,7 @@ pub async fn runs(
         since: Timestamp::MIN,
         limit: query.limit.get() + 1,
     };
-    monitor.live().engine.job(&name).ok_or_else(|| ApiError::missing("job", &name))?;
+    must_exist(&monitor, &name)?;
     let mut runs = monitor.runs(filter).await?;
     let next = query.limit.page(&mut runs, |(_, run)| run.id.to_string());
     Ok(Json(Runs { runs: runs.into_iter().map(|(_, run)| run.into()).collect(), next }))

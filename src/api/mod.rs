@@ -11,6 +11,7 @@ mod ingest;
 pub mod jobs;
 pub mod openapi;
 mod ping;
+mod previews;
 mod route;
 mod service;
 pub mod silences;
@@ -19,7 +20,7 @@ pub mod timeline;
 
 use access::Access;
 pub use error::ApiError;
-pub use extract::{Body, Limit, Params, small_body};
+pub use extract::{Body, Limit, Params, refuse_unknown, small_body};
 pub use ingest::events;
 pub use ping::ping;
 pub use route::Route;

@@ -8,12 +8,16 @@ use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 
 use super::admission::{Admission, read};
-use super::{ApiError, access};
-use crate::config::{Config, Scope};
+use super::{ApiError, access, previews};
+use crate::config::Scope;
 use crate::model::{Action, Event, JobSettings, Origin};
 use crate::monitor::Monitor;
 use crate::sources::ping::{self, Signal, is_uuid};
 use crate::time::Span;
+
+const USAGE: &str = "invalid url format: after /ping/JOB comes nothing, /start, /fail, /log or an exit status from 0 to 255. \
+                     Write a / in a job's name as %2F";
+const NO_NAME: &str = "invalid url format: the job's name is missing";
 
 /// Clients send this much of the end of their output.
 static HEADERS: [(HeaderName, HeaderValue); 3] = [
@@ -22,11 +26,23 @@ static HEADERS: [(HeaderName, HeaderValue); 3] = [
     (header::CACHE_CONTROL, HeaderValue::from_static("no-store")),
 ];
 
-/// Without tokens, a Healthchecks ping key has nothing to be checked against, and is known by its shape.
-fn is_ping_key(config: &Config, segment: &str) -> bool {
-    config.tokens.is_empty()
-        && segment.len() == 22
-        && segment.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it))
+/// Without tokens, a Healthchecks ping key has nothing to be checked against, and is known by being random text.
+fn is_ping_key(segment: &str) -> bool {
+    let is_words =
+        segment.split(['-', '_']).all(|word| word.len() < 16 && !word.bytes().any(|it| it.is_ascii_uppercase()));
+    segment.len() == 22 && segment.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it)) && !is_words
+}
+
+/// The job's name and what is said of it. A name with a bare `/` must be a known job's, or `/ping/backup/failed`
+/// would be a success.
+fn split(segments: &[Cow<str>], is_known: impl Fn(&str) -> bool) -> Option<(String, Signal)> {
+    let (last, before) = segments.split_last()?;
+    let (name, signal) = match Signal::parse(last) {
+        Some(signal) if !before.is_empty() => (before, signal),
+        _ => (segments, Signal::SUCCESS),
+    };
+    let joined = name.join("/");
+    (name.len() == 1 || is_known(&joined)).then_some((joined, signal))
 }
 
 /// Also serves every path that nothing else does, since the hosted Healthchecks has its pings at the root.
@@ -38,14 +54,12 @@ pub async fn ping(State(monitor): State<Monitor>, request: Request) -> Result<Re
         path.split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
     let query = request.uri.query().unwrap_or_default();
     let create = query.split('&').any(|pair| pair == "create=1");
-    let is_known = |job: &str| monitor.live().engine.job(job).is_some();
+    let is_known = |job: &str| monitor.live().engine.job_meant(job).is_some();
     let is_keyed = match &segments[..] {
-        [only] if access::find_token(&config, only).is_some() => {
-            return Err(ApiError::bad("invalid url format: the job's name is missing after the token"));
-        }
+        [only] if access::find_token(&config, only).is_some() => return Err(ApiError::bad(NO_NAME)),
         [first, _, ..] if access::find_token(&config, first).is_some() => true,
-        [first, slug, rest @ ..] if config.tokens.is_empty() && !is_uuid(first) && Signal::parse(slug).is_none() => {
-            is_ping_key(&config, first) || create || (rest.len() < 2 && is_known(slug))
+        [first, slug, ..] if config.tokens.is_empty() && Signal::parse(slug).is_none() => {
+            is_ping_key(first) && !is_known(first) && split(&segments, is_known).is_none()
         }
         _ => false,
     };
@@ -69,18 +83,19 @@ pub async fn ping(State(monitor): State<Monitor>, request: Request) -> Result<Re
     if access::is_cross_site(&config, &request.headers) {
         return Err(ApiError::new(StatusCode::FORBIDDEN, "pings from other web pages are refused"));
     }
-    if access::is_preview(&request.headers) {
-        return Ok("Ignored: this looks like a link preview".into_response());
+    if previews::is_preview(&request.method, &request.headers) {
+        return Ok("Ignored: this looks like a link preview. A job can send it by POST".into_response());
     }
-    let signal = match segments {
-        [_] => Some(Signal::SUCCESS),
-        [_, signal] => Signal::parse(signal),
-        _ => None,
-    };
-    let usage =
-        "invalid url format: after /ping/JOB comes nothing, /start, /fail, /log or an exit status from 0 to 255";
-    let (signal, job) = (signal.ok_or_else(|| ApiError::bad(usage))?, by_uuid.map_or(&*segments[0], |job| job));
-    let created = create && !is_known(job);
+    let full_name = |job: &str| token.map_or_else(|| job.into(), |token| token.full_name(job));
+    let (job, signal) = split(segments, |job| is_known(&full_name(job))).ok_or_else(|| ApiError::bad(USAGE))?;
+    // As when a script's `$JOB` is empty. A bare number is a fair name where no gap in the path says otherwise.
+    let has_gap = is_keyed || request.uri.path().starts_with("/ping//");
+    let is_signal = Signal::parse(&job).is_some() && (has_gap || job.parse::<u8>().is_err());
+    if is_signal && !config.plan.jobs.contains_key(&full_name(&job)) {
+        return Err(ApiError::bad(NO_NAME));
+    }
+    let job = by_uuid.map_or(&*job, |job| job);
+    let created = create && !is_known(&full_name(job));
     let mut admission = Admission::new(&monitor, token, 1);
     let event = ping::event(job, signal, query, &read(body).await?.0).and_then(|mut event| {
         let daily = || JobSettings { every: Some(Span::DAY), grace: Some(Span::HOUR), ..JobSettings::default() }.into();

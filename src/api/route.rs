@@ -30,6 +30,13 @@ impl Route {
         Self { method, path, access, handler, summary: "", query: None, body: None, answer: None }
     }
 
+    /// The names that its query may have, unless it ignores those that it does not know.
+    pub fn parameters(&self) -> Option<Vec<String>> {
+        let schema = self.query.map(|shape| shape(&mut SchemaGenerator::default()));
+        let properties = schema.as_ref().and_then(|schema| schema.get("properties")?.as_object());
+        self.path.starts_with("/api/v1/").then(|| properties.into_iter().flat_map(|all| all.keys().cloned()).collect())
+    }
+
     pub(super) fn does(self, summary: &'static str) -> Self {
         Self { summary, ..self }
     }

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::yaml::{KeyPath, Problem};
+use crate::model::{Name, limits};
 use crate::secret::Secret;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display, JsonSchema)]
@@ -25,6 +26,8 @@ pub struct Token {
     pub scope: Scope,
     /// The jobs and pools that an ingest token may report for, where `*` is any text. All if left out.
     pub jobs: Option<Vec<String>>,
+    /// Put before the name of every job that an ingest token reports for, such as `staging.`.
+    pub prefix: Option<String>,
 }
 
 /// PEM files, relative to the config file.
@@ -41,13 +44,18 @@ impl Token {
         self.jobs.as_ref().is_none_or(|patterns| patterns.iter().any(|pattern| crate::model::text::fits(pattern, name)))
     }
 
+    /// The name of the job that this token's sender calls `name`.
+    pub fn full_name(&self, name: &str) -> Name {
+        Name::from_iter([self.prefix.as_deref().unwrap_or_default(), name])
+    }
+
     pub fn allows(&self, scope: Scope) -> bool {
         self.scope == scope || self.scope == Scope::Admin
     }
 }
 
 pub(super) fn check(tokens: &[Token], problems: &mut Vec<Problem>) {
-    for (index, Token { token, scope, jobs }) in tokens.iter().enumerate() {
+    for (index, Token { token, scope, jobs, prefix }) in tokens.iter().enumerate() {
         let message = if token.expose().is_empty() {
             "is empty: make one with `openssl rand -hex 24`"
         } else if !token.expose().bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -56,6 +64,10 @@ pub(super) fn check(tokens: &[Token], problems: &mut Vec<Problem>) {
             "is the same as an earlier one: give each its own"
         } else if jobs.is_some() && *scope != Scope::Ingest {
             "has `jobs`, which limits only the ingest scope: remove one of the two"
+        } else if prefix.is_some() && *scope != Scope::Ingest {
+            "has `prefix`, which is only for the ingest scope: remove one of the two"
+        } else if prefix.as_ref().is_some_and(|prefix| limits::check_name(&format!("{prefix}a")).is_err()) {
+            "has a `prefix` that no name could begin with: make it short, and on one line"
         } else {
             continue;
         };

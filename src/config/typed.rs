@@ -9,6 +9,8 @@ use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, Deserializer, Error as _, IntoDeserializer, Visitor};
 use serde_yaml::Value;
 
+use crate::mask::MASK;
+
 pub struct Typed {
     pub value: Value,
     /// Applied to every piece of text.
@@ -25,16 +27,39 @@ impl de::Error for Error {
     }
 
     fn unknown_field(field: &str, known: &'static [&'static str]) -> Self {
-        Self(format!("unknown key `{field}`: {}", choices(field, known)))
+        match field.strip_suffix(MASK).and_then(|rest| rest.strip_suffix([':', '='])) {
+            Some(key) => Self(format!("write `{key}: ` with a colon and a space before its value")),
+            None => Self(format!("unknown key `{field}`: {}", choices(field, known))),
+        }
     }
 
     fn unknown_variant(variant: &str, known: &'static [&'static str]) -> Self {
-        Self(format!("unknown value `{variant}`: {}", choices(variant, known)))
+        Self(format!("unknown value `{}`: {}", if is_word(variant) { variant } else { MASK }, choices(variant, known)))
     }
 
     fn missing_field(field: &'static str) -> Self {
         Self(format!("`{field}` is missing: add it"))
     }
+}
+
+/// Whether it could be a key or a choice that someone got wrong, and is unlikely to be a secret in the wrong place.
+fn is_word(text: &str) -> bool {
+    let is_plain = |word: &str| {
+        let letters = word.strip_suffix(|c: char| c.is_ascii_digit()).unwrap_or(word);
+        letters.len() <= 12 && letters.bytes().all(|byte| byte.is_ascii_alphabetic())
+    };
+    text.len() <= 24 && text.split(['_', '-']).all(is_plain)
+}
+
+/// A key as an error may show it. A missing space, or a comma in a password, makes a key with no value of a secret.
+fn shown_key(key: &str, value: &Value, known: &[&str]) -> String {
+    if let Some((name, _)) = key.split_once([':', '=']).filter(|(name, _)| is_word(name)) {
+        return format!("{name}:{MASK}");
+    }
+    let is_typo = known.iter().any(|known| strsim::damerau_levenshtein(key, known) <= 2);
+    let beside_secrets = known.is_empty() || known.iter().any(|known| matches!(*known, "url" | "smtp"));
+    let may_be_secret = known.contains(&"scope") || (value.is_null() && beside_secrets);
+    if is_typo || (is_word(key) && !may_be_secret) { key.into() } else { MASK.into() }
 }
 
 /// Names the nearest choice if one is near, or else all of them.
@@ -72,10 +97,13 @@ impl Typed {
         };
         let entries = entries.into_iter().map(|(key, value)| {
             let known = key.as_str().and_then(|key| keys.iter().find(|known| known.eq_ignore_ascii_case(key)));
-            (
-                Typed { value: known.map_or(key, |known| (*known).into()), expand: Ok },
-                Typed { value, expand: self.expand },
-            )
+            let key = match (known, key.as_str()) {
+                (Some(known), _) => (*known).into(),
+                // Either is an error, which would quote the key.
+                (None, Some(text)) if !keys.is_empty() || value.is_null() => shown_key(text, &value, keys).into(),
+                (None, _) => key,
+            };
+            (Typed { value: key, expand: Ok }, Typed { value, expand: self.expand })
         });
         visitor.visit_map(MapDeserializer::new(entries))
     }

@@ -25,6 +25,10 @@ fn value_of(reference: &str) -> Result<String, String> {
             super::read_text(path.as_ref()).map_err(|cause| format!("cannot read the file {path}: {cause}"))?;
         return Ok(content.trim_end_matches(['\r', '\n']).to_owned());
     }
+    let name = reference.split(":-").next().unwrap_or_default();
+    if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte)) {
+        return Err("has `${` before something that is no variable's name: write `$${` for a plain `${`".into());
+    }
     match reference.split_once(":-") {
         Some((name, default)) => {
             Ok(std::env::var(name).ok().filter(|value| !value.is_empty()).unwrap_or_else(|| default.into()))

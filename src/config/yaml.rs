@@ -9,6 +9,7 @@ use serde_yaml::Value;
 
 use super::typed::Typed;
 use super::variables;
+use crate::mask;
 
 /// The way to a value, such as `jobs[2].cron`.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +37,7 @@ impl KeyPath {
     }
 
     pub fn problem(self, message: impl Into<String>) -> Problem {
-        Problem { path: self, line: None, message: message.into() }
+        Problem { path: self, line: None, message: message.into(), is_unreadable: false }
     }
 }
 
@@ -45,6 +46,8 @@ pub struct Problem {
     path: KeyPath,
     line: Option<usize>,
     message: String,
+    /// The text has the wrong shape, as opposed to a wrong setting.
+    is_unreadable: bool,
 }
 
 impl Problem {
@@ -58,16 +61,59 @@ impl Problem {
 
     /// `file:line: path: message`.
     pub fn describe(&self, file: &str, text: &str) -> String {
-        let line = self.line.or_else(|| line_of(&self.path, text)).map(|line| format!(":{line}")).unwrap_or_default();
+        let line = self.line.or_else(|| line_of(&self.path, text));
+        // What such a character leads the parser to say is no help, and may be about another line.
+        if let Some((number, cause)) = mistyped(text, line).filter(|_| self.is_unreadable) {
+            return format!("{file}:{number}: {cause}");
+        }
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
         let path = self.path.0.iter().map(|step| match step {
             Step::Key(key) => format!(".{key}"),
             Step::Index(index) => format!("[{index}]"),
         });
+        let message = without_secrets(&self.message);
         match path.collect::<String>().trim_start_matches('.') {
-            "" => format!("{file}{line}: {}", self.message),
-            path => format!("{file}{line}: {path}: {}", self.message),
+            "" => format!("{file}{line}: {message}"),
+            path => format!("{file}{line}: {}: {message}", without_secrets(path)),
         }
     }
+}
+
+/// A message may quote a value, and a slip can put a secret in any value's place.
+fn without_secrets(message: &str) -> String {
+    let is_random = |word: &str| word.len() >= 16 && word.bytes().filter(u8::is_ascii_digit).count() >= 2;
+    let masked = mask::secrets(message);
+    let words = masked.split_inclusive(|c: char| !c.is_ascii_alphanumeric()).map(|piece| {
+        let word = piece.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
+        if is_random(word) { piece.replacen(word, mask::MASK, 1) } else { piece.to_owned() }
+    });
+    words.collect()
+}
+
+/// The first line, at or near `blamed`, whose structure is typed with a character that only looks right.
+fn mistyped(text: &str, blamed: Option<usize>) -> Option<(usize, String)> {
+    let near = |number: usize| blamed.is_none_or(|blamed| number.abs_diff(blamed) <= 20);
+    (1..).zip(text.lines()).filter(|(number, _)| near(*number)).find_map(|(number, line)| {
+        let indent = &line[..line.len() - line.trim_start_matches(|c: char| c.is_whitespace() || c == '-').len()];
+        let rest = line[indent.len()..].trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        if rest.is_empty() || rest.starts_with('#') {
+            return None;
+        }
+        let after_key = rest.strip_prefix(':').unwrap_or(rest).chars().next().filter(|c| *c != '\t');
+        let cause = indent.chars().chain(after_key).find_map(|c| match c {
+            '\t' => Some("is indented with a tab: indent with spaces".into()),
+            '：' => Some("has a full-width colon: type `: ` in its place".into()),
+            '\u{a0}' => {
+                Some("has a no-break space, as text copied from a web page does: type a space in its place".into())
+            }
+            c if (c.is_whitespace() && !c.is_ascii()) || matches!(c, '\u{200b}' | '\u{feff}') => Some(format!(
+                "has the invisible character U+{:04X}: remove it, or type a space in its place",
+                u32::from(c)
+            )),
+            _ => None,
+        });
+        cause.map(|cause: String| (number, format!("this line {cause}")))
+    })
 }
 
 /// Applies `<<` merges and `${VAR}`s, and refuses unknown and repeated keys.
@@ -84,7 +130,7 @@ pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
             Segment::Map { key } | Segment::Enum { variant: key } => Some(Step::Key(key.clone())),
             Segment::Unknown => None,
         });
-        KeyPath(steps.collect()).problem(error.inner().to_string())
+        Problem { is_unreadable: true, ..KeyPath(steps.collect()).problem(error.inner().to_string()) }
     })
 }
 
@@ -96,14 +142,12 @@ fn syntax_problem(error: &serde_yaml::Error, text: &str) -> Problem {
     let written = line.and_then(|line| text.lines().nth(line.saturating_sub(1))).unwrap_or_default();
     let fix = if written.contains(": *") || written.contains(": @") {
         ". Put quotes around a value that begins with * or @"
-    } else if written.starts_with('\t') {
-        ". Indent with spaces, not tabs"
     } else if written.contains("${") && written.contains(['[', ',']) {
         ". Inside [ ] or { }, put quotes around \"${VAR}\""
     } else {
         ""
     };
-    Problem { path: KeyPath::default(), line, message: format!("{error}{fix}") }
+    Problem { path: KeyPath::default(), line, message: format!("{error}{fix}"), is_unreadable: true }
 }
 
 /// A key that came by a merge has no line of its own, and gets its parent's.

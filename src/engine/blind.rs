@@ -193,7 +193,7 @@ impl Engine {
                 }
                 self.alerts.raise(
                     Subject::source(source),
-                    Finding::SourceDown { error },
+                    Finding::SourceDown { error: crate::mask::secrets(&error).into() },
                     Context::in_zone(self.plan.zone.clone()),
                 );
             }

@@ -64,7 +64,7 @@ impl Engine {
     }
 
     fn take_job_event(&mut self, mut event: JobEvent, arrival: Arrival) {
-        let Some(key) = self.find_or_add(&event.job) else { return };
+        let Some(key) = self.jobs.meant(&event.job).or_else(|| self.find_or_add(&event.job)) else { return };
         if let Some(registration) = event.registration.take() {
             let (time, _) = arrival.read(event.at, None, &self.plan.zone);
             self.register(key, time.min(arrival.now), registration);
@@ -182,13 +182,17 @@ impl Engine {
         if !step.is_new {
             return;
         }
-        if watched.job.schedule.is_none() && !run.manual && run.attempt <= 1 {
+        let is_unscheduled = watched.job.schedule.is_none() && !run.manual && run.attempt <= 1;
+        if is_unscheduled {
             push_within(&mut watched.state.starts, run.started, suggest::STARTS);
         }
         if watched.state.last_host != run.host && run.host.is_some() {
             let (name, left) =
                 (watched.job.name.clone(), std::mem::replace(&mut watched.state.last_host, run.host.clone()));
             self.job_left_host(&name, left.as_ref());
+        }
+        if is_unscheduled {
+            self.jobs.ran_unscheduled(key);
         }
         self.take_thread(key, run, timed);
         self.check_upstream(key, run);

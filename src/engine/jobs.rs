@@ -1,5 +1,6 @@
 //! Which jobs there are: from the config file, from their own events, and no longer.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -8,7 +9,7 @@ use super::Engine;
 use super::seen::fingerprint;
 use super::timers::{Armed, Timer};
 use super::watched::{State, Watched};
-use crate::model::{Job, JobSettings, Kind, Name, Plan, Registration, SharedSettings, limits};
+use crate::model::{Job, JobSettings, Kind, Name, Plan, Registration, SharedSettings, limits, spelling};
 use crate::time::Timestamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +20,10 @@ pub struct Jobs {
     slots: Vec<Option<Box<Watched>>>,
     free: Vec<JobKey>,
     keys: HashMap<Name, JobKey>,
+    /// By their folded names, the jobs whose own names are not so.
+    folded: HashMap<Name, JobKey>,
+    /// The latest jobs to run without a schedule, among which a misspelt name would be.
+    unscheduled: VecDeque<JobKey>,
     dirty: Vec<JobKey>,
     /// Since the last snapshot.
     pub removed: Vec<Name>,
@@ -32,6 +37,28 @@ impl Jobs {
 
     pub fn key(&self, name: &str) -> Option<JobKey> {
         self.keys.get(name).copied()
+    }
+
+    /// The job that an event with this name is about.
+    pub fn meant(&self, name: &str) -> Option<JobKey> {
+        self.key(name).or_else(|| {
+            let folded = spelling::fold(name);
+            self.key(&folded).or_else(|| self.folded.get(&folded).copied())
+        })
+    }
+
+    pub fn ran_unscheduled(&mut self, key: JobKey) {
+        const KEPT: usize = 128;
+        if !self.unscheduled.contains(&key) {
+            super::history::push_within(&mut self.unscheduled, key, KEPT);
+        }
+    }
+
+    /// A job with no schedule and nearly this name, which has run since `since`.
+    pub fn twin(&self, name: &str, since: Timestamp) -> Option<&Name> {
+        let has_run = |other: &&Watched| other.job.schedule.is_none() && other.history().last_start >= Some(since);
+        let others = self.unscheduled.iter().filter_map(|key| self.get(*key)).filter(has_run);
+        spelling::nearest(name, others.map(|other| &other.job.name))
     }
 
     pub fn keys(&self) -> Vec<JobKey> {
@@ -76,6 +103,10 @@ impl Jobs {
             JobKey(self.slots.len() as u32 - 1)
         });
         self.keys.insert(job.name.clone(), key);
+        let folded = spelling::fold(&job.name);
+        if folded != job.name {
+            self.folded.insert(folded, key);
+        }
         self.slots[key.0 as usize] = Some(Box::new(Watched { job, state, armed: Armed::default(), dirty: false }));
         key
     }
@@ -83,6 +114,10 @@ impl Jobs {
     pub fn remove(&mut self, key: JobKey) -> Option<Box<Watched>> {
         let watched = self.slots.get_mut(key.0 as usize)?.take()?;
         self.keys.remove(&watched.job.name);
+        let folded = spelling::fold(&watched.job.name);
+        if self.folded.get(&folded) == Some(&key) {
+            self.folded.remove(&folded);
+        }
         self.free.push(key);
         Some(watched)
     }

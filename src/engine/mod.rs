@@ -150,6 +150,11 @@ impl Engine {
         self.jobs.key(name).and_then(|key| self.jobs.get(key))
     }
 
+    /// The job that an event with this name would be a run of.
+    pub fn job_meant(&self, name: &str) -> Option<&Watched> {
+        self.jobs.meant(name).and_then(|key| self.jobs.get(key))
+    }
+
     /// In no particular order.
     pub fn jobs(&self) -> impl Iterator<Item = &Watched> {
         self.jobs.iter()

@@ -5,7 +5,7 @@ use super::detect::{duplicate, failing, missed, pool_saturated, shard_missing, s
 use super::jobs::JobKey;
 use super::timers::{Armed, Timer};
 use super::watched::Watched;
-use crate::model::{Plan, Status};
+use crate::model::{Finding, Kind, MissCause, Plan, Status};
 use crate::time::Timestamp;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,6 +84,7 @@ impl Engine {
             Deadline::Thread(fire) => self.check_starved(key, fire),
             Deadline::Due(lane, fire) => {
                 if let Some(miss) = missed::judge(watched, lane, fire, &self.meta.gaps, &self.pools, alerts) {
+                    self.name_twin(key, &miss);
                     self.missed_on_host(key, miss);
                 }
             }
@@ -96,6 +97,16 @@ impl Engine {
                 watched.state.ledger.prune(&watched.job);
             }
         }
+    }
+
+    fn name_twin(&mut self, key: JobKey, miss: &missed::Unexplained) {
+        let Some(name) = self.jobs.get(key).map(|watched| &watched.job.name) else { return };
+        let Some(twin) = self.jobs.twin(name, miss.fire - super::ledger::EARLY) else { return };
+        self.alerts.update(Kind::Missed, name, miss.listed_host.as_ref(), |alert| {
+            if let Finding::Missed { cause, .. } = &mut alert.finding {
+                *cause = MissCause::Misspelt { twin: twin.clone() };
+            }
+        });
     }
 
     /// Gives up on an open run.

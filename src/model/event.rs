@@ -75,7 +75,8 @@ pub struct Registration(pub Box<JobSettings>);
 impl From<JobSettings> for Registration {
     fn from(settings: JobSettings) -> Self {
         // Only the config file may name a URL that tickwatch will call, or a credential.
-        Self(Box::new(JobSettings { rerun_url: None, uuid: None, ..settings }))
+        let command = settings.command.as_deref().map(|command| crate::mask::secrets(command).into());
+        Self(Box::new(JobSettings { rerun_url: None, uuid: None, command, ..settings }))
     }
 }
 

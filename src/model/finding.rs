@@ -126,9 +126,21 @@ pub enum MissCause {
     Unknown,
     NeverReported,
     Locked,
-    Overrun { since: Timestamp },
-    PoolBlocked { pool: Name, holders: Vec<Holder> },
-    HostSilent { host: Name, heard: Timestamp },
+    Overrun {
+        since: Timestamp,
+    },
+    PoolBlocked {
+        pool: Name,
+        holders: Vec<Holder>,
+    },
+    HostSilent {
+        host: Name,
+        heard: Timestamp,
+    },
+    /// A job with nearly its name, and no schedule, ran instead.
+    Misspelt {
+        twin: Name,
+    },
 }
 
 /// A job, and since when it has held a thread or waited for one.

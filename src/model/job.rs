@@ -54,6 +54,7 @@ impl Job {
         let maintenance = windows.collect::<Result<_, _>>().or_else(|problem| bad("maintenance", problem))?;
         (settings.name, settings.cron, settings.dialect, settings.timezone) = (None, None, None, None);
         (settings.every, settings.fixed_delay) = (None, None);
+        settings.command = settings.command.map(|command| crate::mask::secrets(&command).into());
         Ok(Self { name, schedule, zone, rules: Arc::new(settings), maintenance, paused: false })
     }
 

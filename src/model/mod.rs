@@ -12,6 +12,7 @@ pub mod limits;
 mod notice;
 mod run;
 mod settings;
+pub mod spelling;
 mod stated;
 pub mod text;
 

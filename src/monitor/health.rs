@@ -75,7 +75,7 @@ impl Health {
             at: crate::clock::now(),
             source: source.into(),
             place,
-            error: text::clip(error, 500),
+            error: text::clip(&crate::mask::secrets(error), 500),
         });
     }
 

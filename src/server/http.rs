@@ -36,15 +36,26 @@ pub fn routes() -> Vec<Route> {
     api::routes().into_iter().chain(web::routes()).collect()
 }
 
-async fn guard(State((monitor, access)): State<(Monitor, Access)>, request: Request, next: Next) -> Response {
+struct Guard {
+    monitor: Monitor,
+    access: Access,
+    parameters: Option<Vec<String>>,
+}
+
+async fn guard(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let headers = request.headers();
-    match access {
-        Access::Page(scope) => web::admit(&monitor, scope, request, next).await,
-        Access::Api(scope) => match access::authorize(&monitor.config(), headers, access::bearer(headers), scope) {
-            Ok(_) => next.run(request).await,
-            Err(refusal) => refusal.into_response(),
-        },
-        Access::Open | Access::Ingest => next.run(request).await,
+    let allowed = match guard.access {
+        Access::Page(scope) => return web::admit(&guard.monitor, scope, request, next).await,
+        Access::Api(scope) => {
+            access::authorize(&guard.monitor.config(), headers, access::bearer(headers), scope).map(drop)
+        }
+        Access::Open | Access::Ingest => Ok(()),
+    };
+    let understood =
+        guard.parameters.as_ref().map_or(Ok(()), |known| api::refuse_unknown(request.uri().query(), known));
+    match allowed.and(understood) {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => refusal.into_response(),
     }
 }
 
@@ -63,7 +74,8 @@ async fn elsewhere(monitor: State<Monitor>, request: Request) -> Response {
 
 fn router(monitor: Monitor) -> Router {
     let guarded = |router: Router<Monitor>, route: Route| {
-        router.route(route.path, route.handler.route_layer(from_fn_with_state((monitor.clone(), route.access), guard)))
+        let checks = Arc::new(Guard { monitor: monitor.clone(), access: route.access, parameters: route.parameters() });
+        router.route(route.path, route.handler.route_layer(from_fn_with_state(checks, guard)))
     };
     routes()
         .into_iter()
@@ -97,7 +109,7 @@ pub async fn serve(listener: TcpListener, monitor: Monitor, stop: CancellationTo
         // Events check their own access, and the router's layers would cost more than they do.
         let is_plain = !request.headers().contains_key(CONTENT_ENCODING);
         match request.uri().path() {
-            api::EVENTS if is_plain && request.method() == Method::POST => {
+            api::EVENTS if is_plain && request.method() == Method::POST && request.uri().query().is_none() => {
                 api::events(State(monitor.clone()), request.map(Body::new)).map(answer).boxed().left_future()
             }
             path if is_plain && path.starts_with("/ping/") => {

@@ -26,24 +26,60 @@ impl Signal {
     }
 }
 
-/// The query may give `rid` and `host`. The body is the message.
+/// How Uptime Kuma, Cronitor and Sentry say it, in `status` or `state`.
+const STATES: [(&[&str], Phase); 3] = [
+    (&["up", "ok", "complete", "completed", "success", "succeeded"], Phase::End(Status::Success)),
+    (&["down", "fail", "failed", "failure", "error"], Phase::End(Status::Failure)),
+    (&["run", "running", "start", "started", "in_progress"], Phase::Start),
+];
+/// How Gatus says it, in `success`.
+const VERDICTS: [(&[&str], Phase); 2] =
+    [(&["true", "1", "yes"], Phase::End(Status::Success)), (&["false", "0", "no"], Phase::End(Status::Failure))];
+
+fn phase_of(word: &str, meanings: &[(&[&str], Phase)]) -> Result<Phase, String> {
+    let meant = meanings.iter().find(|(words, _)| words.iter().any(|known| known.eq_ignore_ascii_case(word.trim())));
+    meant.map(|(_, phase)| *phase).ok_or_else(|| {
+        let usual: Vec<&str> = meanings.iter().map(|(words, _)| words[0]).collect();
+        format!("must be one of {}, or be left out", usual.join(", "))
+    })
+}
+
+/// The query may give `rid`, `host`, an outcome and a message. Where it and the path disagree, a failure wins.
 pub fn event(job: &str, signal: Signal, query: &str, body: &[u8]) -> Result<JobEvent, String> {
     limits::check_name(job).map_err(|problem| format!("job: {problem}"))?;
     let mut event = JobEvent::new(job.trim(), signal.phase);
+    let mut exit_code = signal.exit_code;
     for (key, value) in form_urlencoded::parse(query.as_bytes()) {
-        let field = match &*key {
-            "rid" => &mut event.run_id,
-            "host" => &mut event.host,
-            _ => continue,
+        let refuse = |problem: String| format!("{key}: {problem}");
+        let name = || {
+            limits::check_name(&value).map_err(refuse)?;
+            Ok::<_, String>(Some(if is_uuid(&value) { value.to_lowercase().into() } else { Name::from(&*value) }))
         };
-        limits::check_name(&value).map_err(|problem| format!("{key}: {problem}"))?;
-        *field = Some(if is_uuid(&value) { value.to_lowercase().into() } else { Name::from(value) });
+        let mut said = None;
+        match &*Name::from(&*key).to_ascii_lowercase() {
+            "rid" | "series" => event.run_id = name()?,
+            "host" => event.host = name()?,
+            "status" | "state" => said = Some(phase_of(&value, &STATES).map_err(refuse)?),
+            "success" => said = Some(phase_of(&value, &VERDICTS).map_err(refuse)?),
+            "status_code" | "exit_code" => {
+                let code = value.trim().parse().map_err(|_| refuse("must be a whole number".into()))?;
+                exit_code = Some(code);
+                said = (code != 0).then_some(Phase::End(Status::Failure));
+            }
+            "msg" | "message" | "error" => event.details_mut().add_message(&value),
+            _ => {}
+        }
+        if let Some(said) = said
+            && (said == Phase::End(Status::Failure) || event.phase == Phase::End(Status::Success))
+        {
+            event.phase = said;
+        }
     }
-    if !body.is_empty() || signal.exit_code.is_some() {
+    if !body.is_empty() || exit_code.is_some() {
         let details = event.details_mut();
-        details.exit_code = signal.exit_code;
-        // A few bytes more than are kept, so that a character split here is among those cut.
-        details.add_message(&String::from_utf8_lossy(&body[body.len().saturating_sub(limits::MESSAGE_BYTES + 4)..]));
+        details.exit_code = exit_code;
+        // A few bytes more than are read, so that a character split here is among those cut.
+        details.add_message(&String::from_utf8_lossy(&body[body.len().saturating_sub(limits::MASKED_BYTES + 4)..]));
     }
     Ok(event)
 }

@@ -21,6 +21,15 @@ fn an_error_gives_the_line_and_the_fix() {
         ("jobs:\n  - name: a\n    cron: 0 0 2 * * 1", "Monday"),
         ("jobs:\n  - name: a\n    every: 5M", "c.yaml:3: jobs[0].every: `5M` could be minutes or months"),
         ("jobs:\n  - name: a\n    notify: [ops]", "c.yaml:3: jobs[0].notify: there is no receiver `ops`"),
+        (
+            "tokens:\n  - {token:abc, scope: read}",
+            "c.yaml:2: tokens[0].token:***: write `token: ` with a colon and a space",
+        ),
+        ("jobs:\n  - name: a\n  \tgrace: 1m", "c.yaml:3: this line is indented with a tab"),
+        ("jobs:\n\u{a0} - name: a", "c.yaml:2: this line has a no-break space"),
+        ("jobs:\n  - name: a\n    grace:\u{a0}1m", "c.yaml:3: this line has a no-break space"),
+        ("jobs:\n  -\u{3000}name: a", "c.yaml:2: this line has the invisible character U+3000"),
+        ("jobs:\n  - name：a", "c.yaml:2: this line has a full-width colon"),
         ("\ndatabase: ${TICKWATCH_TEST_UNSET}", "c.yaml:2: database: the environment variable TICKWATCH_TEST_UNSET"),
     ];
     for (text, wanted) in cases {
@@ -36,6 +45,17 @@ fn an_error_does_not_repeat_a_secret() {
         "receivers: [{name: a, webhook: hunter2}]",
         "receivers: [{name: a, email: {smtp: 'me:hunter2@host', from: a@example.com, to: a@example.com}}]",
         "tokens: [hunter2]",
+        "tokens: [{token:hunter2, scope: read}]",
+        "tokens: [{token=hunter2, scope: read}]",
+        "tokens: [{hunter2, scope: read}]",
+        "tokens: [{token: abc,hunter2, scope: read}]",
+        "tokens: {0a1b2c3dhunter2: admin}",
+        "tokens: [{token: read, scope: 0a1b2c3dhunter2}]",
+        "tokens: [{token: 'a${hunter2!}', scope: read}]",
+        "tokens: [{0a1b2c3d4e5fhunter2: 1, 0a1b2c3d4e5fhunter2: 2}]",
+        "receivers: [{name: a, webhook: {url: 'https://a', headers: {Authorization:hunter2}}}]",
+        "listen: 127.0.0.1:9630\n  database:postgres://app:hunter2@db/app",
+        "retention: 0a1b2c3d4e5fhunter2",
         "tokens: [{token: 'hunter2 x', scope: read}]",
     ] {
         assert!(!parse(text).unwrap_err().contains("hunter2"), "{text}");

@@ -140,3 +140,114 @@ fn a_scrape_of_many_jobs_heads_each_family_once() {
         [1, 1200, 1]
     );
 }
+
+fn statuses(sidecar: &Sidecar, job: &str) -> Vec<String> {
+    sidecar.runs(job).iter().rev().map(|run| run["status"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_ping_is_credited_to_no_other_job() {
+    let sidecar = Sidecar::start("jobs: [{name: backup}, {name: billing/backup}]");
+    for (path, status) in [
+        ("/ping/billing/backup", 200),
+        ("/ping/billing/backup/fail", 200),
+        ("/ping/payroll/backup", 400),
+        ("/ping/payroll/backup?create=1", 400),
+        ("/ping/nightly-billing-export/backup", 400),
+        ("/ping/backup/failed", 400),
+        ("/ping//fail", 400),
+        ("/ping//1", 400),
+    ] {
+        assert_eq!(sidecar.get(path).status, status, "{path}");
+    }
+    assert_eq!(statuses(&sidecar, "billing/backup"), ["success", "failure"]);
+    assert_eq!((sidecar.runs("backup").len(), sidecar.list("/api/v1/jobs", "jobs").len()), (0, 2));
+}
+
+#[test]
+fn a_tokens_prefix_keeps_its_slugs_apart() {
+    let mut sidecar =
+        Sidecar::start("tokens: [{token: live, scope: admin}, {token: trial, scope: ingest, prefix: staging.}]");
+    for (path, status) in
+        [("/ping/live/backup/fail", 200), ("/trial/backup", 200), ("/ping/trial/start", 400), ("/ping/live/0", 400)]
+    {
+        assert_eq!(sidecar.get(path).status, status, "{path}");
+    }
+    sidecar.token = Some("trial".into());
+    sidecar.send(json!({"job": "backup", "event": "end", "status": "skipped"}));
+    sidecar.token = Some("live".into());
+    assert_eq!(statuses(&sidecar, "backup"), ["failure"]);
+    assert_eq!(statuses(&sidecar, "staging.backup"), ["success", "skipped"]);
+}
+
+#[test]
+fn a_ping_may_state_its_outcome_in_its_query() {
+    let sidecar = Sidecar::start("");
+    let cases = [
+        ("?status=up&msg=OK&ping=", "success"),
+        ("?status=down&msg=offline", "failure"),
+        ("?state=run&series=1", "running"),
+        ("?State=FAIL", "failure"),
+        ("?state=complete&status_code=3", "failure"),
+        ("?success=false&error=timeout", "failure"),
+        ("?success=true&colour=red", "success"),
+        ("/fail?status=up", "failure"),
+        ("/start?status=up", "running"),
+    ];
+    for (index, (ending, status)) in cases.into_iter().enumerate() {
+        sidecar.get(&format!("/ping/job-{index}{ending}"));
+        assert_eq!(statuses(&sidecar, &format!("job-{index}")), [status], "{ending}");
+    }
+    assert_eq!(sidecar.runs("job-1")[0]["message"], "offline");
+    for query in ["status=broken", "status=", "success=maybe", "status_code=x"] {
+        assert_eq!(sidecar.get(&format!("/ping/other?{query}")).status, 400, "{query}");
+    }
+}
+
+#[test]
+fn every_way_in_masks_secrets() {
+    let sidecar = Sidecar::start("logs: [{name: log, path: app.log, format: events}]");
+    let said = "cannot reach postgres://app:marigold@db/shop";
+    sidecar.post("/ping/a/fail", said);
+    sidecar.send(json!({"job": "b", "event": "end", "message": said}));
+    sidecar.append("app.log", format!("{}\n", json!({"job": "c", "event": "end", "message": said})));
+    // The name that gives it away lies before the cut.
+    sidecar.post("/ping/d", format!("password={}{}", "marigold".repeat(20), " x".repeat(5_100)));
+    for job in ["a", "b", "c"] {
+        let run = crate::support::eventually("a run", || sidecar.runs(job).pop());
+        assert_eq!(run["message"], "cannot reach postgres://app:***@db/shop");
+    }
+    assert!(!sidecar.runs("d")[0].to_string().contains("marigold"));
+}
+
+#[test]
+fn another_spelling_is_the_same_job_but_no_way_round_a_token() {
+    let mut sidecar = Sidecar::start(
+        "tokens: [{token: all, scope: admin}, {token: few, scope: ingest, jobs: DB*}]\njobs: [{name: db-backup}]",
+    );
+    assert_eq!(sidecar.get("/ping/few/DB-Backup").status, 403);
+    sidecar.token = Some("all".into());
+    sidecar.get("/ping/DB-Backup");
+    sidecar.send(json!({"job": "ｄｂ－backup", "event": "end"}));
+    assert_eq!((sidecar.runs("db-backup").len(), sidecar.list("/api/v1/jobs", "jobs").len()), (2, 1));
+    assert!(sidecar.get("/api/v1/jobs/db_bakup").text.contains("did you mean `db-backup`?"));
+}
+
+#[test]
+fn a_miss_names_the_job_that_nearly_has_its_name() {
+    let start = crate::sim::time("2027-03-01T01:00:00Z");
+    let mut sim = crate::sim::Sim::new("jobs: [{name: db-backup, cron: '0 2 * * *', timezone: UTC}]", start);
+    sim.post(crate::sim::time("2027-03-01T02:00:01Z"), &json!({"job": "db_backup", "event": "end"}));
+    sim.advance(crate::sim::time("2027-03-01T04:00:00Z"));
+    assert!(sim.opened()[0].diagnosis().facts.contains("db_backup: did you mean that?"));
+}
+
+#[test]
+fn the_api_refuses_a_parameter_that_it_does_not_know() {
+    let sidecar = Sidecar::start("");
+    let refusal = sidecar.get("/api/v1/alerts?stat=all");
+    assert!(refusal.status == 400 && refusal.text.contains("did you mean `state`?"), "{refusal:?}");
+    assert_eq!(sidecar.get("/api/v1/hosts?colour=").status, 400);
+    assert_eq!(sidecar.post("/api/v1/events?job=a", r#"{"job":"b","event":"end"}"#).status, 400);
+    assert_eq!(sidecar.get("/ping/a?colour=red").status, 200);
+}

@@ -3,11 +3,11 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -85,7 +85,7 @@ fn streams_pass_through_unchanged_and_their_end_is_reported() {
     let input: Vec<u8> = (0..=255).cycle().take(3_000_000).chain(*b"the end").collect();
     fs::write(host.folder.path().join("in"), &input).unwrap();
     let stdin = File::open(host.folder.path().join("in")).unwrap();
-    let output = host.script("printf warned >&2; cat").stdin(stdin).output().unwrap();
+    let output = host.script("printf warned >&2; cat").env("TICKWATCH_OUTPUT", "all").stdin(stdin).output().unwrap();
     assert!(output.stdout == input && output.stderr == b"warned");
     let message = host.stored()[1]["message"].as_str().unwrap().to_owned();
     assert!(message.ends_with("the end") && (10_000..=10_240).contains(&message.len()));
@@ -126,7 +126,7 @@ fn signals_are_forwarded_and_a_death_is_repeated() {
     assert_eq!(child.wait().unwrap().code(), Some(9));
 
     // The output is never read, so the wrapper is stuck passing it on.
-    let (mut child, _stdout) = started(&mut host.script("exec yes"));
+    let (mut child, _stdout) = started(host.script("exec yes").env("TICKWATCH_OUTPUT", "all"));
     signal(&child, Signal::SIGTERM);
     assert_eq!(child.wait().unwrap().signal(), Some(15));
     assert_eq!(host.stored().pop().unwrap()["exit_code"], 143);
@@ -149,24 +149,81 @@ fn the_job_has_no_blocked_signals_and_inherits_the_ignored() {
 #[test]
 fn a_closed_pipe_reaches_the_job() {
     let host = Host::new(200);
-    let (mut child, stdout) = started(&mut host.script("exec yes"));
+    let (mut child, stdout) = started(host.script("exec yes").env("TICKWATCH_OUTPUT", "all"));
     drop(stdout);
     assert_eq!(child.wait().unwrap().signal(), Some(13));
 }
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_full_disk_fails_the_report_but_not_the_job() {
+fn a_full_disk_fails_the_command_as_it_would_the_bare_one() {
     let host = Host::new(200);
-    let (code, _, stderr) = outcome(host.script("seq 100000").stdout(File::create("/dev/full").unwrap()));
-    assert!(code == 0 && stderr.contains("could not be written"), "{stderr}");
-    assert_eq!(host.stored()[1]["status"], "failure");
+    for which in ["auto", "all"] {
+        let mut command = host.script("seq 100000");
+        let (code, _, stderr) =
+            outcome(command.env("TICKWATCH_OUTPUT", which).stdout(File::create("/dev/full").unwrap()));
+        assert!(code == 1 && stderr.contains("No space left"), "{stderr}");
+        assert_eq!(host.stored().pop().unwrap()["exit_code"], 1);
+    }
+}
+
+#[test]
+fn a_product_goes_straight_to_its_file_and_is_not_reported() {
+    let host = Host::new(200);
+    let reported = |which: &str, is_merged: bool| {
+        let file = File::create(host.folder.path().join("dump")).unwrap();
+        let mut command = host.script("test -f /dev/stdout && echo direct; echo rows; echo warned >&2");
+        if is_merged {
+            command.stderr(file.try_clone().unwrap());
+        }
+        assert_eq!(outcome(command.env("TICKWATCH_OUTPUT", which).stdout(file)).0, 0);
+        let mut words: Vec<_> =
+            host.stored().pop().unwrap()["message"].as_str().unwrap().lines().map(String::from).collect();
+        words.sort();
+        (words.join(" "), fs::read_to_string(host.folder.path().join("dump")).unwrap().starts_with("direct"))
+    };
+    assert_eq!(reported("", false), ("warned".into(), true));
+    assert_eq!(reported("auto", true), ("rows warned".into(), false));
+    assert_eq!(reported("ALL", false), ("rows warned".into(), false));
+    assert_eq!(reported("none", true), (String::new(), true));
+    assert_eq!(reported("nome", false), (String::new(), true));
+}
+
+#[test]
+fn secrets_are_masked_before_they_are_spooled() {
+    let host = Host::new(0);
+    let script = "echo no route to postgres://app:marigold@db/shop >&2; echo $DB_PASSWORD and ${0#*=} refused >&2";
+    outcome(host.script(script).arg("--password=foxglove").env("DB_PASSWORD", "tiger-lily"));
+    let end: Value = serde_json::from_slice(&fs::read(&host.spooled()[1]).unwrap()).unwrap();
+    assert_eq!(end["message"], "no route to postgres://app:***@db/shop\n*** and *** refused\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_signal_to_the_group_reaches_the_job_once() {
+    let host = Host::new(200);
+    let script = "trap 'echo term' TERM; trap 'echo usr1' USR1; trap 'exit 0' USR2; echo ready; while :; do :; done";
+    let (mut child, mut stdout) = started(host.script(script).process_group(0));
+    let children = format!("/proc/{0}/task/{0}/children", child.id());
+    until("the witness", || fs::read_to_string(&children).unwrap().split_whitespace().count() == 2);
+    let mut heard = String::new();
+    for _ in 0..2 {
+        killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGTERM).unwrap();
+        stdout.read_line(&mut heard).unwrap();
+        // The wrapper forwards in order, so a second TERM would come before this.
+        signal(&child, Signal::SIGUSR1);
+        stdout.read_line(&mut heard).unwrap();
+    }
+    signal(&child, Signal::SIGUSR2);
+    stdout.read_to_string(&mut heard).unwrap();
+    assert_eq!((&*heard, child.wait().unwrap().code()), ("term\nusr1\nterm\nusr1\n", Some(0)));
 }
 
 #[test]
 fn a_daemon_neither_holds_the_wrapper_nor_loses_its_output() {
     let host = Host::new(200);
-    let (mut child, mut stdout) = started(&mut host.script("exec 3<&0; (read word <&3; echo $word) & echo ready"));
+    let (mut child, mut stdout) =
+        started(host.script("exec 3<&0; (read word <&3; echo $word) & echo ready").env("TICKWATCH_OUTPUT", "all"));
     let mut stdin = child.stdin.take().unwrap();
     assert!(child.wait().unwrap().success());
     stdin.write_all(b"later\n").unwrap();
@@ -178,7 +235,7 @@ fn a_daemon_neither_holds_the_wrapper_nor_loses_its_output() {
 #[test]
 fn unsent_events_wait_privately_and_go_first_with_a_later_run() {
     let host = Host::new(0);
-    assert_eq!(outcome(&mut host.script("echo $TICKWATCH_TOKEN")), (0, format!("{TOKEN}\n"), String::new()));
+    assert_eq!(outcome(&mut host.script("echo $TICKWATCH_TOKEN >&2")), (0, String::new(), format!("{TOKEN}\n")));
     assert_eq!(host.spooled().len(), 2);
     for file in host.spooled() {
         let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;

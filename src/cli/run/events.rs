@@ -34,7 +34,6 @@ impl Events {
         self.with(json!({
             "event": "end",
             "at": ending.at,
-            "status": ending.lost_output.then_some("failure"),
             "exit_code": ending.exit_code(),
             "duration_ms": Span::from(ending.duration).millis(),
             "message": text::tail(&ending.output, limits::MESSAGE_BYTES),

@@ -1,14 +1,15 @@
 //! The job's process, from its launch to passing on how it ended.
 
 use std::ffi::OsString;
-use std::io::{self, PipeWriter};
+use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use nix::unistd::Pid;
 
-use super::output::Output;
+use super::forwarding::Forwarder;
+use super::output::{Output, Reported};
 use super::say;
 use super::signals::{self, Bell, Ring};
 use crate::time::Timestamp;
@@ -29,14 +30,14 @@ pub fn command(words: &[OsString]) -> Command {
 pub struct Launcher {
     bell: Bell,
     output: Output,
-    stdout: PipeWriter,
-    stderr: PipeWriter,
+    stdout: Stdio,
+    stderr: Stdio,
 }
 
 impl Launcher {
-    pub fn new() -> io::Result<Self> {
+    pub fn new(reported: Reported) -> io::Result<Self> {
         let bell = Bell::install()?;
-        let (output, stdout, stderr) = Output::relay()?;
+        let (output, stdout, stderr) = Output::relay(reported)?;
         Ok(Self { bell, output, stdout, stderr })
     }
 
@@ -56,15 +57,15 @@ pub struct Running {
 
 impl Running {
     pub fn wait(mut self) -> io::Result<Ending> {
+        let mut forwarder = Forwarder::to(Pid::from_raw(self.child.id().cast_signed()));
         let mut signalled = false;
         // One thread both signals and reaps, so the pid cannot have passed to another process.
-        let status = loop {
+        let mut status = loop {
             if let Some(status) = self.child.try_wait()? {
                 break status;
             }
-            if let Some(Ring::Signal(caught)) = self.bell.wait(None) {
-                caught.forward_to(Pid::from_raw(self.child.id().cast_signed()));
-                signalled |= caught.is_fatal();
+            if let Some(Ring::Signal(first)) = self.bell.wait(None) {
+                signalled |= forwarder.pass_on(first, &mut self.bell);
             }
         };
         let (duration, at) = (self.began.elapsed(), crate::clock::now());
@@ -73,7 +74,7 @@ impl Running {
         let mut stopping = signalled && status.signal().is_some();
         while !self.output.is_done() {
             match self.bell.wait(stopping.then_some(LAST_OUTPUT_WAIT)) {
-                Some(Ring::Signal(caught)) => stopping |= caught.is_fatal(),
+                Some(Ring::Signal(signal)) => stopping |= signals::is_fatal(signal),
                 Some(Ring::Change) => {}
                 None => break,
             }
@@ -83,8 +84,12 @@ impl Running {
             let problem = format!("some of the job's output could not be written: {cause}");
             say(&problem);
             output = format!("{output}\ntickwatch: {problem}");
+            // The job took the write to have worked. Left to itself, it would have failed.
+            if status.success() {
+                status = ExitStatus::from_raw(1 << 8);
+            }
         }
-        Ok(Ending { status, at, duration, output, lost_output: write_error.is_some() })
+        Ok(Ending { status, at, duration, output })
     }
 }
 
@@ -92,10 +97,8 @@ pub struct Ending {
     status: ExitStatus,
     pub at: Timestamp,
     pub duration: Duration,
-    /// The end of its standard output and error, mixed.
+    /// The end of what is reported of its output.
     pub output: String,
-    /// A write failed that the job took to have worked.
-    pub lost_output: bool,
 }
 
 impl Ending {
@@ -109,7 +112,7 @@ impl Ending {
         let output = format!("cannot run {program}: {cause}: {fix}");
         say(&output);
         let status = ExitStatus::from_raw(code << 8);
-        Self { status, at: crate::clock::now(), duration: Duration::ZERO, output, lost_output: false }
+        Self { status, at: crate::clock::now(), duration: Duration::ZERO, output }
     }
 
     pub fn exit_code(&self) -> i32 {

@@ -2,6 +2,7 @@
 
 mod courier;
 mod events;
+mod forwarding;
 mod job;
 mod output;
 mod server;
@@ -18,8 +19,11 @@ use std::process::ExitCode;
 use courier::Courier;
 use events::{Events, ScheduleArgs};
 use job::{Ending, Launcher};
+use output::Reported;
 use server::Server;
 use spool::Spool;
+
+use crate::mask;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,6 +42,10 @@ pub struct Args {
     /// Where unsent events wait [default: ~/.local/state/tickwatch/spool]
     #[arg(long, env = "TICKWATCH_SPOOL", value_name = "FOLDER")]
     spool: Option<OsString>,
+    /// Which output to report: none, all, or auto, which leaves out standard output if it goes to a place of its own
+    /// [default: auto]
+    #[arg(long, env = "TICKWATCH_OUTPUT", value_name = "WHICH")]
+    output: Option<String>,
     #[command(flatten)]
     schedule: ScheduleArgs,
     /// The command and its arguments, after `--`
@@ -65,7 +73,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let mut ending =
         running.and_then(job::Running::wait).unwrap_or_else(|cause| Ending::unlaunched(&args.command, &cause));
-    ending.output = server.without_token(&ending.output);
+    if !ending.output.is_empty() {
+        ending.output = known_secrets(&args.command).mask(&ending.output).into();
+    }
     courier.post(events.end(&ending));
     schedule_problem.into_iter().chain(courier.finish()).for_each(say);
     Ok(ending.pass_on())
@@ -74,8 +84,23 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 fn prepare(args: &Args) -> Result<(Server, Events, Launcher), String> {
     let server = Server::new(args.url.as_deref())?;
     let events = Events::new(&args.job, args.host.as_deref(), args.manual)?;
-    let launcher = Launcher::new().map_err(|cause| format!("cannot set up the job's pipes: {cause}"))?;
+    let reported = args.output.as_deref().map(str::trim).filter(|which| !which.is_empty());
+    let reported = reported.map_or(Ok(Reported::Auto), str::parse).unwrap_or_else(|_| {
+        say("--output must be auto, none or all. No output is reported");
+        Reported::None
+    });
+    let launcher = Launcher::new(reported).map_err(|cause| format!("cannot set up the job's pipes: {cause}"))?;
     Ok((server, events, launcher))
+}
+
+/// The secrets that the job was given, which it may print in any form.
+fn known_secrets(command: &[OsString]) -> mask::Known {
+    let mut known = mask::Known::default();
+    for (name, value) in std::env::vars_os() {
+        known.add_variable(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+    known.add_found_in(&command.join(" ".as_ref()).to_string_lossy());
+    known
 }
 
 /// Unlike `eprintln!`, it does not panic if standard error is closed.

@@ -17,8 +17,6 @@ use crate::model::limits;
 
 /// The most that a pipe holds, so that one read empties it.
 const PIPE_BYTES: usize = 1 << 20;
-/// More than is reported, so that a token is still whole when it is blanked out.
-const KEPT_BYTES: usize = 2 * limits::MESSAGE_BYTES;
 
 #[derive(Default)]
 struct Shared {
@@ -33,26 +31,44 @@ pub struct Output {
     job_alive: Option<PipeWriter>,
 }
 
+/// Which of the job's output is reported.
+#[derive(Clone, Copy, Default, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Reported {
+    /// Standard error, and standard output if it goes to the same place. If not, it is the job's product.
+    #[default]
+    Auto,
+    None,
+    All,
+}
+
 impl Output {
-    /// Also gives the job's standard output and standard error.
-    pub fn relay() -> io::Result<(Self, PipeWriter, PipeWriter)> {
+    /// Also gives the job's standard output and standard error. One that is not reported is the wrapper's own.
+    pub fn relay(reported: Reported) -> io::Result<(Self, Stdio, Stdio)> {
         let (job_ended, job_alive) = io::pipe()?;
         let output = Self { shared: Arc::default(), job_alive: Some(job_alive) };
+        if reported == Reported::None {
+            return Ok((output, Stdio::inherit(), Stdio::inherit()));
+        }
         let out = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         let err = File::from(io::stderr().as_fd().try_clone_to_owned()?);
         let identity = |file: &File| file.metadata().map(|found| (found.dev(), found.ino()));
         // After `2>&1`, only a shared pipe keeps the two in the order in which they were written.
         let is_merged = identity(&out)? == identity(&err)?;
-        let stdout = output.open_stream(out, job_ended.try_clone()?)?;
-        let stderr = if is_merged { stdout.try_clone()? } else { output.open_stream(err, job_ended)? };
-        Ok((output, stdout, stderr))
+        let stderr = output.open_stream(err, is_merged, job_ended.try_clone()?)?;
+        let stdout = match reported {
+            _ if is_merged => stderr.try_clone()?.into(),
+            Reported::All => output.open_stream(out, true, job_ended)?.into(),
+            _ => Stdio::inherit(),
+        };
+        Ok((output, stdout, stderr.into()))
     }
 
-    fn open_stream(&self, sink: File, job_ended: PipeReader) -> io::Result<PipeWriter> {
+    fn open_stream(&self, sink: File, is_stdout: bool, job_ended: PipeReader) -> io::Result<PipeWriter> {
         let (source, writer) = io::pipe()?;
         let sink_is_pipe = sink.metadata()?.file_type().is_fifo();
         let shared = self.shared.clone();
-        let stream = Stream { source, sink, sink_is_pipe, job_ended };
+        let stream = Stream { source, sink, sink_is_pipe, is_stdout, job_ended };
         shared.lock().open_streams += 1;
         std::thread::Builder::new().spawn(move || {
             let _ = stream.copy(&shared);
@@ -70,7 +86,7 @@ impl Output {
         self.shared.lock().open_streams == 0
     }
 
-    /// The end of the output, and why some of it could not be passed on.
+    /// The end of the output, and why some of standard output could not be passed on.
     pub fn tail(self) -> (String, Option<io::Error>) {
         let mut shared = self.shared.lock();
         (String::from_utf8_lossy(&shared.tail).into_owned(), shared.write_error.take())
@@ -81,6 +97,7 @@ struct Stream {
     source: PipeReader,
     sink: File,
     sink_is_pipe: bool,
+    is_stdout: bool,
     job_ended: PipeReader,
 }
 
@@ -108,8 +125,8 @@ impl Stream {
                         return Ok(());
                     }
                     // A full disk would not have killed the job, and a closed pipe would.
-                    Err(cause) => shared.lock().write_error = Some(cause),
-                    Ok(()) => {}
+                    Err(cause) if self.is_stdout => shared.lock().write_error = Some(cause),
+                    Err(_) | Ok(()) => {}
                 }
             }
             if !sink.is_empty() {
@@ -138,18 +155,22 @@ impl Stream {
 
     /// A process that the job left behind still holds the pipe, and would die of SIGPIPE without a reader.
     fn hand_over(self) -> io::Result<()> {
-        let program = if std::path::Path::new("/bin/cat").exists() { "/bin/cat" } else { "cat" };
-        let mut cat = Command::new(program);
-        cat.stdin(self.source).stdout(self.sink).stderr(Stdio::null()).current_dir("/").process_group(0);
-        cat.spawn().map(drop)
+        cat().stdin(self.source).stdout(self.sink).process_group(0).spawn().map(drop)
     }
 }
 
 impl Shared {
     fn keep(&mut self, bytes: &[u8]) {
-        self.tail.extend_from_slice(&bytes[bytes.len().saturating_sub(KEPT_BYTES)..]);
-        self.tail.drain(..self.tail.len().saturating_sub(KEPT_BYTES));
+        self.tail.extend_from_slice(&bytes[bytes.len().saturating_sub(limits::MASKED_BYTES)..]);
+        self.tail.drain(..self.tail.len().saturating_sub(limits::MASKED_BYTES));
     }
+}
+
+/// Whatever the job's `PATH` is.
+pub fn cat() -> Command {
+    let mut cat = Command::new(if std::path::Path::new("/bin/cat").exists() { "/bin/cat" } else { "cat" });
+    cat.stderr(Stdio::null()).current_dir("/");
+    cat
 }
 
 fn wait_for(watched: &mut [PollFd]) -> io::Result<()> {

@@ -48,10 +48,6 @@ impl Server {
         format!("{}://{}", self.endpoint.scheme(), &self.endpoint[Position::BeforeHost..Position::AfterPath])
     }
 
-    pub fn without_token(&self, text: &str) -> String {
-        self.token.as_ref().map_or_else(|| text.to_owned(), |token| text.replace(token.expose(), "<token>"))
-    }
-
     pub fn client(&self) -> Result<Client, String> {
         // A connection that sat idle through a long job may be dead, and there is no time to find that out.
         let builder = ClientBuilder::from(outbound::builder(&self.endpoint))
@@ -95,7 +91,7 @@ impl Server {
     }
 
     fn complaint(&self, cause: &str, fix: &str) -> String {
-        let cause = text::clip(&text::printable(&self.without_token(cause)), 400);
+        let cause = text::clip(&text::printable(&super::known_secrets(&[]).mask(cause)), 400);
         format!("cannot report to {}: {cause}: {fix}", self.endpoint.origin().ascii_serialization())
     }
 }

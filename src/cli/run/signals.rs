@@ -1,6 +1,6 @@
 //! Catches signals, to forward them. They are handled rather than blocked, since a job would inherit the mask.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::OnceLock;
@@ -10,14 +10,9 @@ use nix::errno::Errno;
 use nix::libc;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::Signal::{self, *};
-use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, kill, sigaction};
-use nix::unistd::{Pid, getpgid, getpgrp, getpid, getsid};
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, sigaction};
 
-const FORWARDED: [Signal; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH];
-/// Linux's `SI_KERNEL`, which marks a terminal's signals. The sender's pid cannot: it is also 0 for `docker stop`.
-const SENT_BY_KERNEL: c_int = 0x80;
-/// Set in a signal's byte on the bell.
-const KERNEL_BIT: u8 = 0x80;
+pub const FORWARDED: [Signal; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH];
 
 static RINGER: OnceLock<UnixStream> = OnceLock::new();
 
@@ -25,15 +20,9 @@ static RINGER: OnceLock<UnixStream> = OnceLock::new();
 pub struct Bell(UnixStream);
 
 pub enum Ring {
-    Signal(Caught),
+    Signal(Signal),
     /// The job or one of its streams may have ended.
     Change,
-}
-
-#[derive(Clone, Copy)]
-pub struct Caught {
-    signal: Signal,
-    by_kernel: bool,
 }
 
 impl Bell {
@@ -41,7 +30,7 @@ impl Bell {
         let (bell, ringer) = UnixStream::pair()?;
         ringer.set_nonblocking(true)?;
         RINGER.get_or_init(|| ringer);
-        let action = SigAction::new(SigHandler::SigAction(on_signal), SaFlags::SA_RESTART, SigSet::empty());
+        let action = SigAction::new(SigHandler::Handler(on_signal), SaFlags::SA_RESTART, SigSet::empty());
         // SIGXFSZ is caught so that a write past `ulimit -f` fails instead of killing the wrapper.
         for signal in FORWARDED.into_iter().chain([SIGXFSZ, SIGCHLD]) {
             // SAFETY: the handler makes one write, which is async-signal-safe.
@@ -60,8 +49,8 @@ impl Bell {
     pub fn wait(&mut self, limit: Option<Duration>) -> Option<Ring> {
         let mut byte = [0];
         self.0.set_read_timeout(limit).and_then(|()| self.0.read_exact(&mut byte)).ok()?;
-        let signal = Signal::try_from(c_int::from(byte[0] & !KERNEL_BIT)).ok().filter(|it| FORWARDED.contains(it));
-        Some(signal.map_or(Ring::Change, |signal| Ring::Signal(Caught { signal, by_kernel: byte[0] >= KERNEL_BIT })))
+        let signal = Signal::try_from(c_int::from(byte[0])).ok().filter(|it| FORWARDED.contains(it));
+        Some(signal.map_or(Ring::Change, Ring::Signal))
     }
 }
 
@@ -75,31 +64,15 @@ fn ring(byte: u8) {
     }
 }
 
-extern "C" fn on_signal(number: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+extern "C" fn on_signal(number: c_int) {
     let interrupted_errno = Errno::last_raw();
-    // SAFETY: the kernel passes a valid pointer, or none.
-    let by_kernel = unsafe { info.as_ref() }.is_some_and(|info| info.si_code == SENT_BY_KERNEL);
-    ring(number as u8 | if by_kernel { KERNEL_BIT } else { 0 });
+    ring(number as u8);
     Errno::set_raw(interrupted_errno);
 }
 
-impl Caught {
-    pub fn forward_to(self, job: Pid) {
-        // A terminal signals its whole foreground group, except that a hang-up goes to the session's leader alone.
-        let went_to_group = match self.signal {
-            SIGINT | SIGQUIT | SIGWINCH => self.by_kernel,
-            SIGHUP => self.by_kernel && getsid(None) != Ok(getpid()),
-            _ => false,
-        };
-        if !(went_to_group && getpgid(Some(job)) == Ok(getpgrp())) {
-            let _ = kill(job, self.signal);
-        }
-    }
-
-    /// Whether it ends a process that does not handle it.
-    pub fn is_fatal(self) -> bool {
-        self.signal != SIGWINCH
-    }
+/// Whether it ends a process that does not handle it.
+pub fn is_fatal(signal: Signal) -> bool {
+    signal != SIGWINCH
 }
 
 /// By number, since `Signal` has no real-time signals.

@@ -54,7 +54,9 @@ impl Spool {
     }
 
     fn make_private(&self) -> io::Result<()> {
+        let new_folders = self.folder.ancestors().take_while(|folder| !folder.exists()).count();
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        self.folder.ancestors().skip(1).take(new_folders).for_each(sync_folder);
         let found = fs::symlink_metadata(&self.folder)?;
         if !found.is_dir() || found.uid() != geteuid().as_raw() {
             return Err(io::Error::other("it is a link, or another user's"));
@@ -79,7 +81,9 @@ impl Spool {
             // Where there are no locks an event may be sent twice, which its run id makes harmless.
             let _ = file.try_lock();
             file.write_all(&serde_json::to_vec(event)?)?;
+            file.sync_data()?;
             fs::rename(&draft, &path)?;
+            sync_folder(&self.folder);
             Ok(file)
         };
         let file = write().map_err(|cause| {
@@ -108,6 +112,11 @@ impl Spool {
     }
 }
 
+/// Makes its new names outlast a power cut, on the file systems that need and allow that.
+fn sync_folder(folder: &Path) {
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+}
+
 fn default_root() -> Option<PathBuf> {
     let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     Some(state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("tickwatch/spool"))
@@ -134,7 +143,7 @@ impl Backlog {
             bytes += content.len();
             match serde_json::from_slice(&content) {
                 Ok(event) => batch.push(Parcel { event, file: Some((path, file)) }),
-                // A power cut can leave a file empty.
+                // Nothing could ever send it.
                 Err(_) => drop(fs::remove_file(path)),
             }
         }

@@ -243,6 +243,9 @@ fn miss_cause(alert: &Alert, cause: &MissCause, overtaken: bool) -> (String, &'s
         MissCause::NeverReported => {
             ("它从未上报过。".into(), "请确认它已部署、能连接 tickwatch，且上报的名称完全一致。")
         }
+        MissCause::Misspelt { twin } => {
+            (format!("有一次运行以 {twin} 的名称上报，是否就是它？"), "请让任务和配置使用相同的名称。")
+        }
         MissCause::Locked => {
             ("所有尝试运行的主机都发现锁已被占用。".into(), "持锁者可能已退出：请释放锁，或等待它过期。")
         }

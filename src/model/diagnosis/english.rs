@@ -269,6 +269,10 @@ impl Words<'_> {
                 " It has never reported.".into(),
                 "Check that it is deployed, that it can reach tickwatch, and that it reports under exactly this name.",
             ),
+            MissCause::Misspelt { twin } => (
+                format!(" A run came under the name {twin}: did you mean that?"),
+                "Spell the name alike in the job and in the config.",
+            ),
             MissCause::Locked => (
                 " Every host that tried found the lock taken.".into(),
                 "Its holder may have died: release the lock, or wait for it to expire.",
