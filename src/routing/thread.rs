@@ -139,13 +139,14 @@ impl Thread {
                 continue;
             };
             let remind = Some(receiver.remind).filter(|every| is_pressing && *every > Span::ZERO);
-            let reason = match (self.flapping, std::mem::replace(&mut told.knows_flapping, self.flapping)) {
+            let reason = match (self.flapping, told.knows_flapping) {
+                _ if severity > told.severity => Some(Reason::Worsened),
                 (true, true) => None,
                 (true, false) => Some(Reason::Flapping),
                 (false, true) => Some(Reason::Reminder),
-                _ if severity > told.severity => Some(Reason::Worsened),
-                _ => remind.filter(|every| told.last + *every <= now).map(|_| Reason::Reminder),
+                (false, false) => remind.filter(|every| told.last + *every <= now).map(|_| Reason::Reminder),
             };
+            told.knows_flapping = self.flapping && (told.knows_flapping || reason == Some(Reason::Flapping));
             if reason.is_some() {
                 told.first = if severity > told.severity { now } else { told.first };
                 (told.last, told.severity) = (now, told.severity.max(severity));

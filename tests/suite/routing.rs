@@ -115,6 +115,18 @@ fn flapping_is_said_once_and_its_outcome_after_a_steady_hour() {
 }
 
 #[test]
+fn a_flapping_warning_that_becomes_critical_is_told() {
+    let mut sim = start("", &["ops"]);
+    let warning = json!({"job": "a", "event": "end", "status": "failure", "failure_class": "business"});
+    for at in [0, 2, 4, 6] {
+        sim.post(minute(at), &warning);
+        sim.end(at + 1, "a", 0);
+    }
+    sim.end(8, "a", 1);
+    assert_eq!(sim.told(30)[6..], ["6 ops flapping failing a", "8 ops worsened failing a"]);
+}
+
+#[test]
 fn a_silence_holds_back_news_but_not_the_end_of_what_was_told() {
     let mut sim = start("", &["ops"]);
     sim.end(0, "known", 1);
