@@ -1,13 +1,17 @@
-//! Delivers one receiver's notices from the outbox, in order, and at least once.
+//! Delivers one receiver's notices from the outbox, at least once.
 
 use std::time::Duration;
 
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::backlog::Backlog;
 use super::channels::{Failure, Sender};
+use super::detail::Detail;
+use super::refresh;
 use crate::clock;
 use crate::config::receivers::Receiver;
-use crate::model::{Action, Kind, Notice, Reason};
+use crate::model::{Action, Alert, Finding, Kind, Notice};
 use crate::monitor::Monitor;
 use crate::store::{self, Attempt, Queued};
 use crate::time::{Span, Timestamp};
@@ -16,146 +20,269 @@ const GIVE_UP_AFTER: Span = Span::DAY;
 /// A notice that grew old while tickwatch was down still gets this many tries.
 const LEAST_TRIES: u32 = 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-/// How long a receiver that refuses our credentials is left alone. Changing its settings ends the wait.
-const DENIED_PAUSE: Duration = Duration::from_secs(600);
+/// A receiver that took a message this recently is in order, so a refusal is the notice's own fault.
+const RECENTLY: Duration = Duration::from_secs(60);
 /// How long a receiver may be away before the others are told.
 const AWAY_TOO_LONG: Span = Span::MINUTE;
+const INDEXED_AT_ONCE: usize = 2000;
 
 struct Courier {
     monitor: Monitor,
     sender: Sender,
+    backlog: Backlog,
+    /// The next message, if the last one decides it.
+    retry: Option<Batch>,
     /// The attempts that have failed in a row, and when the first was.
     failures: u32,
     failing_since: Option<Timestamp>,
-    /// How many notices the next message may take, if fewer than usual.
-    next_batch: Option<usize>,
-    /// When the open alerts were last sent again, to a receiver that forgets them.
-    refreshed: Timestamp,
+    last_taken: Option<Instant>,
+    /// No notice leaves before this.
+    paused_until: Instant,
+    /// When the refused notices get another try, unless another message gets through sooner.
+    set_aside_until: Instant,
+    /// For a receiver that forgets its open alerts.
+    next_refresh: Option<Instant>,
+}
+
+/// What one message holds.
+struct Batch {
+    /// The most urgent first.
+    ids: Vec<i64>,
+    detail: Detail,
 }
 
 /// Runs until `stop`, but does not abandon a message half sent.
 pub async fn run(monitor: Monitor, receiver: Receiver, stop: CancellationToken) {
     let mut outbox = monitor.watch_outbox();
-    let sender = Sender::new(receiver);
-    let mut courier =
-        Courier { monitor, sender, failures: 0, failing_since: None, next_batch: None, refreshed: Timestamp::MIN };
+    let mut courier = Courier::new(monitor, Sender::new(receiver));
     while !stop.is_cancelled() {
         outbox.mark_unchanged();
-        let pause = courier.round().await.unwrap_or_else(|error| {
-            tracing::warn!("cannot use the outbox of {}: {error}", courier.sender.receiver.name);
-            Some(Duration::from_secs(5))
-        });
-        let idle = courier.sender.refresh_interval().map_or(Duration::MAX, Span::to_std);
-        match pause {
-            Some(pause) => _ = stop.run_until_cancelled(tokio::time::sleep(pause)).await,
-            None => _ = stop.run_until_cancelled(tokio::time::timeout(idle, outbox.changed())).await,
+        courier.refresh().await;
+        let mut is_idle = false;
+        if courier.paused_until <= Instant::now() {
+            let pause = courier.round().await.unwrap_or_else(|error| {
+                tracing::warn!("cannot use the outbox of {}: {error}", courier.sender.receiver.name);
+                Some(Duration::from_secs(5))
+            });
+            is_idle = pause.is_none();
+            courier.paused_until = Instant::now() + pause.unwrap_or_default();
+        }
+        let wake = courier.wake(is_idle);
+        tokio::select! {
+            () = stop.cancelled() => {}
+            () = tokio::time::sleep_until(wake.unwrap_or_else(Instant::now)), if wake.is_some() => {}
+            _ = outbox.changed(), if is_idle => {}
         }
     }
 }
 
 impl Courier {
+    fn new(monitor: Monitor, sender: Sender) -> Self {
+        let now = Instant::now();
+        Self {
+            monitor,
+            backlog: Backlog::default(),
+            retry: None,
+            failures: 0,
+            failing_since: None,
+            last_taken: None,
+            paused_until: now,
+            set_aside_until: now,
+            next_refresh: sender.refresh_interval().map(|_| now),
+            sender,
+        }
+    }
+
+    /// When there is work to do, even if no notice comes.
+    fn wake(&self, is_idle: bool) -> Option<Instant> {
+        let next_message = match is_idle {
+            false => Some(self.paused_until),
+            true if self.backlog.count_set_aside() > 0 => Some(self.set_aside_until),
+            true => None,
+        };
+        next_message.into_iter().chain(self.next_refresh).min()
+    }
+
+    /// It keeps its own time, so that no backlog or pause lets an open alert lapse.
+    async fn refresh(&mut self) {
+        let (Some(due), Some(interval)) = (self.next_refresh, self.sender.refresh_interval()) else { return };
+        if Instant::now() < due {
+            return;
+        }
+        if let Some(outcome) = refresh::send_open(&self.monitor, &self.sender).await {
+            if outcome.is_ok() {
+                self.paused_until = Instant::now();
+            }
+            self.count(&outcome);
+            self.report(&outcome).await;
+        }
+        self.next_refresh = Some(Instant::now() + interval.to_std());
+    }
+
     /// Sends at most one message. Returns how long to wait, or None if there is nothing to send.
     async fn round(&mut self) -> store::Result<Option<Duration>> {
-        let (name, now) = (self.sender.receiver.name.clone(), clock::now());
-        let limit = self.next_batch.unwrap_or(self.sender.batch_limit());
-        let queued = self.monitor.store.queued(&name, limit as i64).await?;
-        let Some(first) = queued.first() else { return Ok(self.refresh(now).await) };
-        let group_wait = self.sender.receiver.group_wait;
-        let wait = first.notice.created + group_wait - now;
-        if wait > Span::ZERO && wait <= group_wait && queued.len() < limit {
+        let Some(batch) = self.next_batch().await? else { return Ok(None) };
+        let queued = self.monitor.store.notices(&batch.ids).await?;
+        let (ids, notices): (Vec<i64>, Vec<Notice>) = queued.into_iter().map(|it| (it.id, it.notice)).unzip();
+        if ids.len() < batch.ids.len() {
+            // Someone else has emptied the outbox.
+            self.backlog = Backlog::default();
+            return Ok(Some(Duration::ZERO));
+        }
+        let (now, group_wait) = (clock::now(), self.sender.receiver.group_wait);
+        let wait = notices[0].created + group_wait - now;
+        if wait > Span::ZERO && wait <= group_wait && ids.len() < self.sender.batch_limit() {
             return Ok(Some(wait.to_std()));
         }
-        let (ids, notices): (Vec<i64>, Vec<Notice>) =
-            queued.into_iter().map(|Queued { id, notice }| (id, notice)).unzip();
-        let outcome = self.send(&notices, now).await;
-        let is_spent = |notice: &&Notice| now - notice.created > GIVE_UP_AFTER && self.failures >= LEAST_TRIES;
-        let done = match &outcome {
-            Ok(()) => ids.len(),
-            Err(Failure::Refused(_)) => usize::from(ids.len() == 1),
-            Err(_) => notices.iter().take_while(is_spent).count(),
-        };
-        self.next_batch = match &outcome {
-            _ if done == ids.len() => None,
-            // Halving finds the one notice that is at fault, or a size that is taken.
-            Err(Failure::Refused(_)) => Some(ids.len() / 2),
-            // A retry repeats its message exactly, so that a receiver that did get it can tell.
-            _ => self.sender.is_idempotent().then_some(ids.len() - done),
-        };
-        let error = outcome.as_ref().err().map(ToString::to_string);
-        if error.is_some() && done > 0 {
-            tracing::error!("gave up delivering {done} notices to {name}");
-            self.monitor.health.deliveries.lock().entry(name.clone()).or_default().dropped += done as u64;
+
+        let config = self.monitor.config();
+        let outcome = self.sender.send_with(batch.detail, &notices, config.external_url.as_deref()).await;
+        self.count(&outcome);
+        let is_spent = |notice: &&Notice| now - notice.created > GIVE_UP_AFTER && self.failures > LEAST_TRIES;
+        let mut done = &ids[..notices.iter().take_while(is_spent).count()];
+        let mut pause = Duration::ZERO;
+        match &outcome {
+            Ok(()) | Err(Failure::Partial { .. }) => done = &ids,
+            Err(failure @ (Failure::Refused(_) | Failure::Unexplained(_))) => {
+                self.retry = self.smaller(batch);
+                if self.retry.is_some() {
+                    if let [_] = ids[..] {
+                        self.settle(&notices, now, &outcome, &[]).await;
+                    }
+                    return Ok(Some(self.sender.pace()));
+                }
+                let takes_others = self.last_taken.is_some_and(|taken| taken.elapsed() < RECENTLY);
+                if takes_others && matches!(failure, Failure::Refused(_)) {
+                    done = &ids;
+                } else if done.is_empty() {
+                    pause = self.set_aside(ids[0]);
+                }
+            }
+            Err(Failure::Denied(_)) => pause = long_backoff(self.failures - 1),
+            Err(Failure::Passing { retry_after, .. }) => {
+                pause = backoff(self.failures - 1).max(retry_after.unwrap_or_default());
+                // A retry repeats its message exactly, so that a receiver that did get it can tell.
+                if done.is_empty() && (self.sender.is_idempotent() || batch.detail != Detail::Full) {
+                    self.retry = Some(batch);
+                }
+            }
+        }
+        self.report(&outcome).await;
+        self.settle(&notices, now, &outcome, done).await;
+        Ok(Some(pause.max(self.sender.pace())))
+    }
+
+    /// Never an empty one.
+    async fn next_batch(&mut self) -> store::Result<Option<Batch>> {
+        loop {
+            let (name, after) = (&self.sender.receiver.name, self.backlog.last_id());
+            let queued = self.monitor.store.queued(name, after, INDEXED_AT_ONCE).await?;
+            queued.iter().for_each(|Queued { id, notice }| self.backlog.push(*id, notice));
+            if queued.len() < INDEXED_AT_ONCE {
+                break;
+            }
+        }
+        if self.retry.is_some() {
+            return Ok(self.retry.take());
+        }
+        let mut ids = self.backlog.next(self.sender.batch_limit());
+        if ids.is_empty() && self.set_aside_until <= Instant::now() {
+            self.backlog.take_back();
+            ids = self.backlog.next(self.sender.batch_limit());
+        }
+        Ok((!ids.is_empty()).then_some(Batch { ids, detail: Detail::Full }))
+    }
+
+    /// What to try after a refusal. Halving finds the one notice that is at fault, or a size that is taken. People
+    /// are better served by one prompt message with less in it, so for them halving comes last.
+    fn smaller(&self, Batch { mut ids, detail }: Batch) -> Option<Batch> {
+        match detail.less() {
+            Some(detail) if ids.len() == 1 || self.sender.is_for_people() => Some(Batch { ids, detail }),
+            _ if ids.len() == 1 => None,
+            _ => {
+                ids.truncate(ids.len() / 2);
+                Some(Batch { ids, detail })
+            }
+        }
+    }
+
+    /// Returns a pause, which grows if the receiver turns out to refuse everything.
+    fn set_aside(&mut self, id: i64) -> Duration {
+        self.backlog.set_aside(id);
+        self.set_aside_until = Instant::now() + long_backoff(self.failures / 3);
+        backoff(self.backlog.count_set_aside() as u32 / 4)
+    }
+
+    /// Records the attempt, and takes the notices that are `done` out of the outbox.
+    async fn settle(&mut self, notices: &[Notice], at: Timestamp, outcome: &Result<(), Failure>, done: &[i64]) {
+        let name = &self.sender.receiver.name;
+        if !is_taken(outcome) && !done.is_empty() {
+            tracing::error!("gave up delivering {} notices to {name}", done.len());
+            self.monitor.health.deliveries.lock().entry(name.clone()).or_default().dropped += done.len() as u64;
         }
         let attempt = |notice: &Notice| Attempt {
             alert: notice.alert.id,
             receiver: name.clone(),
-            at: now,
+            at,
             reason: notice.reason,
-            error: error.clone(),
+            error: outcome.as_ref().err().map(ToString::to_string),
         };
         let attempts: Vec<Attempt> = notices.iter().map(attempt).collect();
-        // Until this is stored, the next round would send the same message again.
-        while self.monitor.store.settle(&attempts, &ids[..done]).await.is_err() {
+        // Until this is stored, a restart would send the same message again.
+        while self.monitor.store.settle(&attempts, done).await.is_err() {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        Ok(Some(self.pause_after(&outcome)))
+        self.backlog.remove(done);
     }
 
-    async fn refresh(&mut self, now: Timestamp) -> Option<Duration> {
-        self.sender.refresh_interval().filter(|interval| now - self.refreshed >= *interval - Span::SECOND)?;
-        let notice = |alert| Notice { created: now, reason: Reason::Reminder, alert };
-        let open: Vec<Notice> =
-            self.monitor.live().router.believed_open(&self.sender.receiver.name).map(notice).collect();
-        for notices in open.chunks(self.sender.batch_limit()) {
-            let outcome = self.send(notices, now).await;
-            if outcome.is_err() {
-                return Some(self.pause_after(&outcome));
-            }
+    fn count(&mut self, outcome: &Result<(), Failure>) {
+        let name = &self.sender.receiver.name;
+        let mut deliveries = self.monitor.health.deliveries.lock();
+        let counts = deliveries.entry(name.clone()).or_default();
+        if let Err(error) = outcome {
+            tracing::warn!("cannot deliver to {name}: {error}");
+            counts.failed += 1;
+            self.failures += 1;
+            self.failing_since.get_or_insert_with(clock::now);
+        } else {
+            counts.delivered += 1;
+            self.failing_since = None;
         }
-        self.refreshed = now;
-        None
+        if is_taken(outcome) {
+            (self.failures, self.last_taken) = (0, Some(Instant::now()));
+            self.backlog.take_back();
+        }
     }
 
-    /// Makes one attempt, counts it, and tells the engine if the receiver's health has changed.
-    async fn send(&mut self, notices: &[Notice], now: Timestamp) -> Result<(), Failure> {
-        let outcome = self.sender.send(notices, self.monitor.config().external_url.as_deref()).await;
+    /// Tells the engine if the receiver's health has changed.
+    async fn report(&self, outcome: &Result<(), Failure>) {
+        let is_brief = self.failing_since.is_some_and(|since| clock::now() - since < AWAY_TOO_LONG);
+        if is_brief && matches!(outcome, Err(Failure::Passing { .. } | Failure::Partial { is_passing: true, .. })) {
+            return;
+        }
         let receiver = self.sender.receiver.name.clone();
-        (self.failures, self.failing_since) =
-            if outcome.is_ok() { (0, None) } else { (self.failures + 1, self.failing_since.or(Some(now))) };
-        {
-            let mut deliveries = self.monitor.health.deliveries.lock();
-            let counts = deliveries.entry(receiver.clone()).or_default();
-            *if outcome.is_ok() { &mut counts.delivered } else { &mut counts.failed } += 1;
-        }
-        let is_reported = self.monitor.live().engine.alert(Kind::DeliveryFailing, &receiver, None).is_some();
-        let has_changed =
-            match outcome.as_ref().inspect_err(|error| tracing::warn!("cannot deliver to {receiver}: {error}")) {
-                Ok(()) => is_reported,
-                Err(_) if is_reported => false,
-                Err(Failure::Passing { .. }) => self.failing_since.is_some_and(|since| now - since >= AWAY_TOO_LONG),
-                Err(Failure::Refused(_)) => notices.len() == 1,
-                Err(Failure::Denied(_)) => true,
-            };
-        if has_changed {
-            let error = outcome.as_ref().err().map(ToString::to_string);
+        let reported = match self.monitor.live().engine.alert(Kind::DeliveryFailing, &receiver, None) {
+            Some(Alert { finding: Finding::DeliveryFailing { error }, .. }) => Some(error.clone()),
+            _ => None,
+        };
+        let error = outcome.as_ref().err().map(ToString::to_string);
+        if error != reported {
             let _ = self.monitor.submit([Action::ReceiverHealth { receiver, error }]).await;
         }
-        outcome
     }
+}
 
-    fn pause_after(&self, outcome: &Result<(), Failure>) -> Duration {
-        self.sender.pace().max(match outcome {
-            Ok(()) | Err(Failure::Refused(_)) => Duration::ZERO,
-            Err(Failure::Denied(_)) => DENIED_PAUSE,
-            Err(Failure::Passing { retry_after, .. }) => {
-                backoff(self.failures - 1).max(retry_after.unwrap_or_default())
-            }
-        })
-    }
+fn is_taken(outcome: &Result<(), Failure>) -> bool {
+    matches!(outcome, Ok(()) | Err(Failure::Partial { .. }))
 }
 
 /// Doubles from a second, with a little jitter so that receivers behind one server do not retry in step.
 pub(super) fn backoff(failures: u32) -> Duration {
     let jitter = 1.0 - (clock::now().millis() % 200) as f64 / 1000.0;
     Duration::from_secs(1 << failures.min(10)).min(LONGEST_PAUSE).mul_f64(jitter)
+}
+
+/// From ten seconds to ten minutes, for a fault that someone must mend.
+pub(super) fn long_backoff(failures: u32) -> Duration {
+    backoff(failures) * 10
 }

@@ -7,7 +7,8 @@ use askama::Template;
 use tokio_util::sync::CancellationToken;
 
 use super::channels::{Failure, email};
-use super::courier::backoff;
+use super::courier::long_backoff;
+use super::detail::Detail;
 use super::letter::{self, Entry};
 use crate::config::channels::Channel;
 use crate::config::receivers::Receiver;
@@ -35,7 +36,13 @@ struct Digest {
 
 impl Digest {
     /// Covers the whole days, in each job's zone, from the digest before until this one.
-    async fn gather(monitor: &Monitor, receiver: &Receiver, cron: &Cron, due: Timestamp) -> store::Result<Self> {
+    async fn gather(
+        monitor: &Monitor,
+        receiver: &Receiver,
+        cron: &Cron,
+        due: Timestamp,
+        detail: Detail,
+    ) -> store::Result<Self> {
         let day = |time: Timestamp| cron.zone().day(time);
         let last = day(due) - 1;
         let first = cron.latest_by(due - Span::MILLISECOND).map_or(last, day).clamp(last - 30, last);
@@ -67,10 +74,12 @@ impl Digest {
         jobs.truncate(LISTED);
         let mut open: Vec<_> = live.engine.open_alerts().collect();
         open.sort_by_key(|alert| (std::cmp::Reverse(alert.severity), alert.id));
-        let entries = open
-            .iter()
-            .take(LISTED)
-            .map(|it| Entry::new(it, Reason::Opened, true, language, config.external_url.as_deref()));
+        let external_url = if detail == Detail::Bare { None } else { config.external_url.as_deref() };
+        let entries = open.iter().take(LISTED).map(|&alert| {
+            let mut alert = alert.clone();
+            detail.apply(&mut alert, receiver);
+            Entry::new(&alert, Reason::Opened, true, language, external_url)
+        });
         let date = |day: i64| Timestamp::from_millis(day * Span::DAY.millis()).utc().date_naive();
         let days = if first == last { date(last).to_string() } else { format!("{} – {}", date(first), date(last)) };
         let ([_, failed, missed], count) = (totals, open.len());
@@ -110,9 +119,18 @@ async fn send_due(monitor: &Monitor, receiver: &Receiver, cron: &Cron) -> anyhow
     if let (Some(due), Some(Channel::Email(settings))) =
         (cron.latest_by(now).filter(|due| *due > sent), receiver.channel())
     {
-        let digest = Digest::gather(monitor, receiver, cron, due).await?;
-        let sending = email::deliver(settings, &digest.title, digest.text(), digest.render()?);
-        Failure::within(receiver.timeout, sending).await?;
+        let mut detail = Detail::Full;
+        loop {
+            let digest = Digest::gather(monitor, receiver, cron, due, detail).await?;
+            let sending = email::deliver(settings, &digest.title, digest.text(), digest.render()?);
+            match (Failure::within(receiver.timeout, sending).await, detail.less()) {
+                (Err(Failure::Refused(_)), Some(less)) => detail = less,
+                (Err(Failure::Partial { cause, .. }), _) => {
+                    break tracing::warn!("the digest for {}: {cause}", receiver.name);
+                }
+                (outcome, _) => break outcome?,
+            }
+        }
         monitor.store.set_mark(&mark, due).await?;
     }
     Ok(())
@@ -131,7 +149,7 @@ pub async fn run(monitor: Monitor, receiver: Receiver, cron: Cron, stop: Cancell
                 .map_or(Duration::MAX, |next| (next - clock::now()).min(Span::MINUTE * 10).to_std()),
             Err(error) => {
                 tracing::warn!("cannot send the digest to {}: {error}", receiver.name);
-                backoff(failures) * 10
+                long_backoff(failures)
             }
         };
         if stop.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::channels::Sender;
+use super::channels::{Failure, Sender};
 use super::courier::backoff;
+use super::refresh;
 use crate::clock;
 use crate::config::receivers::Receiver;
 use crate::model::{Alert, Context, Finding, Notice, Reason, Subject};
@@ -47,7 +48,24 @@ async fn outage(monitor: &Monitor) {
     {
         tokio::spawn(tell(receiver.clone(), alert.clone(), ending.clone()));
     }
+    let mut keepers = tokio::task::JoinSet::new();
+    for receiver in &config.receivers {
+        keepers.spawn(keep_open(monitor.clone(), Sender::new(receiver.clone())));
+    }
     ended.send_replace(Some(settled(monitor, false).await.0));
+}
+
+/// The couriers stop with the database, and a receiver that forgets would take their silence for a recovery.
+async fn keep_open(monitor: Monitor, sender: Sender) {
+    let Some(interval) = sender.refresh_interval() else { return };
+    loop {
+        if !monitor.is_leader()
+            && let Some(Err(error)) = refresh::send_open(&monitor, &sender).await
+        {
+            tracing::warn!("cannot deliver to {}: {error}", sender.receiver.name);
+        }
+        tokio::time::sleep(interval.to_std()).await;
+    }
 }
 
 async fn tell(receiver: Receiver, alert: Alert, mut ending: tokio::sync::watch::Receiver<Option<Timestamp>>) {
@@ -57,8 +75,11 @@ async fn tell(receiver: Receiver, alert: Alert, mut ending: tokio::sync::watch::
     let deliver = async |reason, resolved| {
         let notices = [Notice { created: clock::now(), reason, alert: Alert { resolved, ..alert.clone() } }];
         for failures in 0..TRIES {
-            let Err(error) = sender.send(&notices, None).await else { break };
+            let Err(error) = sender.send_what_is_taken(&notices, None).await else { break };
             tracing::warn!("cannot tell {} of the database: {error}", sender.receiver.name);
+            if let Failure::Partial { .. } = error {
+                break;
+            }
             tokio::time::sleep(backoff(failures).max(sender.pace())).await;
         }
     };

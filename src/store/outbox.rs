@@ -1,7 +1,7 @@
 //! The notices that wait for their receivers, and the attempts to deliver them.
 
 use serde::{Deserialize, Serialize};
-use sqlx::Connection;
+use sqlx::{AssertSqlSafe, Connection};
 
 use super::bulk::Bulk;
 use super::{Result, Store, decode_all, encode};
@@ -25,14 +25,23 @@ pub struct Attempt {
 
 const ATTEMPTS: Bulk = Bulk { before: "INSERT INTO attempts (alert, made, data) VALUES", columns: 3, after: "" };
 
+fn decode(rows: Vec<(i64, Vec<u8>)>) -> Result<Vec<Queued>> {
+    rows.into_iter().map(|(id, data)| Ok(Queued { id, notice: rmp_serde::from_slice(&data)? })).collect()
+}
+
 impl Store {
-    /// Oldest first. It is read as the writer, so that a leader that has been replaced sends nothing more.
-    pub async fn queued(&self, receiver: &str, limit: i64) -> Result<Vec<Queued>> {
-        let select = sqlx::query_as("SELECT id, data FROM outbox WHERE receiver = $1 ORDER BY id LIMIT $2")
-            .bind(receiver)
-            .bind(limit);
-        let rows: Vec<(i64, Vec<u8>)> = select.fetch_all(&mut *self.writer().await?).await?;
-        rows.into_iter().map(|(id, data)| Ok(Queued { id, notice: rmp_serde::from_slice(&data)? })).collect()
+    /// Those after an id, oldest first. It is read as the writer, so that a leader that has been replaced sends
+    /// nothing more.
+    pub async fn queued(&self, receiver: &str, after: i64, limit: usize) -> Result<Vec<Queued>> {
+        let select = sqlx::query_as("SELECT id, data FROM outbox WHERE receiver = $1 AND id > $2 ORDER BY id LIMIT $3");
+        decode(select.bind(receiver).bind(after).bind(limit as i64).fetch_all(&mut *self.writer().await?).await?)
+    }
+
+    /// Oldest first.
+    pub async fn notices(&self, ids: &[i64]) -> Result<Vec<Queued>> {
+        let ids = ids.iter().map(i64::to_string).collect::<Vec<_>>().join(",");
+        let select = format!("SELECT id, data FROM outbox WHERE id IN ({ids}) ORDER BY id");
+        decode(sqlx::query_as(AssertSqlSafe(select)).persistent(false).fetch_all(&mut *self.writer().await?).await?)
     }
 
     /// How many notices wait for each receiver.

@@ -24,6 +24,7 @@ impl Mailpit {
         let mut mailpit = command("mailpit");
         mailpit.args(["--listen", &program.address(), "--smtp", &smtp, "--database", "mail.db"]);
         mailpit.args(["--disable-version-check", "--smtp-disable-rdns"]);
+        mailpit.args(["--smtp-allowed-recipients", "^ops@"]);
         if let Some(flag) = tls {
             make_certificates(&program);
             program.write("users", format!("tickwatch:{PASSWORD}\n"));
@@ -82,7 +83,9 @@ fn make_certificates(program: &Program) {
 
 fn config(mut email: Value) -> String {
     email["from"] = json!("tickwatch@example.com");
-    email["to"] = json!(["ops@example.com"]);
+    if email["to"].is_null() {
+        email["to"] = json!(["ops@example.com"]);
+    }
     json!({"receivers": [{"name": "ops", "group_wait": "0s", "email": email}]}).to_string()
 }
 
@@ -90,6 +93,14 @@ fn config(mut email: Value) -> String {
 fn mail_arrives_by_plain_smtp() {
     let mailpit = Mailpit::start(None);
     mailpit.receive_alert(json!({"smtp": format!("smtp://{}", mailpit.smtp)}));
+}
+
+#[test]
+fn mail_arrives_past_a_refused_address() {
+    let mailpit = Mailpit::start(None);
+    let to = ["ops@example.com", "left@example.com"];
+    let mail = mailpit.receive_alert(json!({"smtp": format!("smtp://{}", mailpit.smtp), "to": to}));
+    assert!(mail["Text"].as_str().unwrap().contains("Not delivered to left@example.com"), "{mail}");
 }
 
 #[test]

@@ -58,7 +58,8 @@ fn text(value: &Value) -> &str {
 }
 
 /// The service takes one alert and three hundred by `rules`, and each error answer means what it should: a wait in
-/// seconds, `denied` or `refused`. A page from a proxy is tried too where the service says nothing by its status.
+/// seconds, `denied`, `refused` or `unexplained`.
+/// A page from a proxy is tried too where the service says nothing by its status.
 fn check(
     settings: &str,
     accepted: (u16, &'static str),
@@ -83,6 +84,8 @@ fn check(
             Failure::Passing { retry_after, .. } => retry_after.unwrap_or_default().as_secs().to_string(),
             Failure::Denied(_) => "denied".into(),
             Failure::Refused(_) => "refused".into(),
+            Failure::Unexplained(_) => "unexplained".into(),
+            Failure::Partial { .. } => "partial".into(),
         };
         assert_eq!(got, meaning, "{status} {body}");
     }
@@ -109,6 +112,11 @@ fn dingtalk() {
         (200, r#"{"errcode":130101}"#, "600"),
         (200, r#"{"errcode":"-1"}"#, "0"),
         (200, r#"{"errcode":310000}"#, "denied"),
+        (200, r#"{"errcode":400102}"#, "denied"),
+        (200, r#"{"errcode":430101}"#, "refused"),
+        (200, r#"{"errcode":430104}"#, "refused"),
+        (200, r#"{"errcode":460101}"#, "refused"),
+        (200, r#"{"errcode":7}"#, "unexplained"),
         PROXY_PAGE,
     ];
     check(
@@ -130,6 +138,10 @@ fn feishu() {
         (200, r#"{"code":9499,"msg":"too many request"}"#, "5"),
         (400, r#"{"code":9499,"msg":"Bad Request"}"#, "refused"),
         (200, r#"{"code":19021}"#, "denied"),
+        (200, r#"{"code":19036}"#, "refused"),
+        (400, r#"{"code":230028}"#, "refused"),
+        (200, r#"{"code":7,"msg":"chat rate limit"}"#, "5"),
+        (200, r#"{"code":7}"#, "unexplained"),
         PROXY_PAGE,
     ];
     check("feishu: {url: URL/hunter2, secret: key}", (200, r#"{"code":0}"#), rules, &errors);
@@ -142,8 +154,14 @@ fn wecom() {
         assert!(content.len() <= 2048 && !content.contains('<') && content.contains("账账"), "{content}");
         assert!(!content.contains("300 alerts") || content.contains(" more\n"), "{content}");
     };
-    let errors =
-        [(200, r#"{"errcode":45009}"#, "60"), (200, r#"{"errcode":93000,"errmsg":"hunter2"}"#, "denied"), PROXY_PAGE];
+    let errors = [
+        (200, r#"{"errcode":45009}"#, "60"),
+        (200, r#"{"errcode":45002}"#, "refused"),
+        (200, r#"{"errcode":45033}"#, "5"),
+        (200, r#"{"errcode":7}"#, "unexplained"),
+        (200, r#"{"errcode":93000,"errmsg":"hunter2"}"#, "denied"),
+        PROXY_PAGE,
+    ];
     check("wecom: {url: 'URL/send?key=hunter2'}", (200, r#"{"errcode":0}"#), rules, &errors);
 }
 
@@ -159,10 +177,13 @@ fn slack() {
         (429, "", "7"),
         (404, "no_service", "denied"),
         (400, "invalid_payload", "refused"),
+        (400, "invalid_token", "denied"),
+        (200, r#"{"ok":false,"error":"hunter2"}"#, "unexplained"),
         (500, "rollup_error", "0"),
         PROXY_PAGE,
     ];
     check("slack: {url: URL/hunter2}", (200, "ok"), rules, &errors);
+    check("slack: {url: URL/triggers/hunter2}", (200, r#"{"ok":true}"#), rules, &[]);
 }
 
 #[test]
@@ -178,7 +199,12 @@ fn discord() {
                 && request.header("user-agent").starts_with("DiscordBot (")
         );
     };
-    let errors = [(429, r#"{"retry_after":12.5}"#, "12"), (404, r#"{"code":10015}"#, "denied")];
+    let errors = [
+        (429, r#"{"retry_after":12.5}"#, "12"),
+        (404, r#"{"code":10015}"#, "denied"),
+        (400, r#"{"code":220001}"#, "denied"),
+        (403, r#"{"code":240000}"#, "refused"),
+    ];
     check("discord: {url: 'URL/hunter2?thread_id=5'}", (200, "{}"), rules, &errors);
 }
 
@@ -197,7 +223,13 @@ fn teams() {
         "teams: {url: 'URL/run?sp=%2Ftriggers&sig=hunter2'}",
         (202, ""),
         rules,
-        &[(429, "", "7"), (401, "", "denied")],
+        &[
+            (429, "", "7"),
+            (401, "", "denied"),
+            (400, r#"{"error":{"code":"WorkflowTriggerIsNotEnabled"}}"#, "denied"),
+            (400, r#"{"error":{"code":"InvalidRequestContent"}}"#, "refused"),
+            (400, r#"{"error":{"code":"InvalidApiVersion"}}"#, "unexplained"),
+        ],
     );
 }
 
@@ -214,6 +246,8 @@ fn telegram() {
     let errors = [
         (429, r#"{"ok":false,"parameters":{"retry_after":9}}"#, "9"),
         (403, r#"{"ok":false,"error_code":403}"#, "denied"),
+        (400, r#"{"error_code":400,"description":"Bad Request: chat not found"}"#, "denied"),
+        (400, r#"{"error_code":400,"description":"Bad Request: ENTITIES_TOO_LONG"}"#, "refused"),
         PROXY_PAGE,
     ];
     check(SETTINGS, (200, r#"{"ok":true}"#), rules, &errors);
@@ -234,8 +268,12 @@ fn ntfy() {
         );
         assert!(request.body.len() <= 8192 && text(&body["message"]).len() < 4096 && body.get("markdown").is_none());
     };
-    let errors =
-        [(429, r#"{"code":42901}"#, "7"), (429, r#"{"code":42908}"#, "3600"), (403, r#"{"code":40301}"#, "denied")];
+    let errors = [
+        (429, r#"{"code":42901}"#, "7"),
+        (429, r#"{"code":42908}"#, "3600"),
+        (403, r#"{"code":40301}"#, "denied"),
+        (400, r#"{"code":40010}"#, "denied"),
+    ];
     check("ntfy: {url: URL/hunter2, token: tk}", (200, "{}"), rules, &errors);
 }
 
@@ -271,6 +309,40 @@ fn pagerduty() {
 }
 
 #[test]
+fn a_warning_that_worsens_opens_a_new_pagerduty_incident() {
+    let (hook, mut notices) = (Hook::start(), notices(1));
+    notices[0].reason = Reason::Worsened;
+    send("pagerduty: {url: URL, routing_key: key}", &hook.url, &notices).unwrap();
+    let [end, page] = [0, 1].map(|index| hook.requests()[index].json());
+    assert_eq!([&end["event_action"], &page["event_action"]], ["resolve", "trigger"]);
+    assert_eq!(end["dedup_key"], page["dedup_key"]);
+}
+
+#[test]
+fn alertmanager() {
+    let rules = |request: &Received, body: &Value| {
+        assert_eq!(request.uri.path(), "/api/v2/alerts");
+        assert!([1, 3, 300].contains(&body.as_array().unwrap().len()));
+    };
+    check("alertmanager: {url: URL}", (200, ""), rules, &[(404, "", "0"), (400, "", "refused"), (401, "", "denied")]);
+}
+
+#[test]
+fn a_mail_servers_refusal_means_what_its_step_says() {
+    let answer = |step: &'static str, reply| {
+        let smtp = Smtp::refusing(move |text| text.contains(step).then_some(reply));
+        send("email: {smtp: URL, from: a@example.com, to: b@example.com}", &smtp.url, &notices(1)).unwrap_err()
+    };
+    assert!(matches!(answer("MAIL FROM", "554 5.7.1 sender blocked"), Failure::Denied(_)));
+    assert!(matches!(answer("RCPT TO", "554 5.7.1 relay access denied"), Failure::Denied(_)));
+    assert!(matches!(answer("RCPT TO", "450 4.2.0 greylisted"), Failure::Passing { .. }));
+    assert!(matches!(answer("is failing", "451 4.3.0 try later"), Failure::Passing { .. }));
+    for reply in ["550 5.7.1 spam", "552 5.3.4 too big", "554 5.7.1 spam"] {
+        assert!(matches!(answer("is failing", reply), Failure::Refused(_)), "{reply}");
+    }
+}
+
+#[test]
 fn the_webhook_gets_every_alert_signed() {
     let rules = |request: &Received, body: &Value| {
         let signed =
@@ -285,7 +357,7 @@ fn the_webhook_gets_every_alert_signed() {
         "webhook: {url: URL, secret: key, headers: {X-Key: hunter2}}",
         (204, ""),
         rules,
-        &[(302, "", "denied"), (404, "", "0")],
+        &[(302, "", "denied"), (404, "", "0"), (403, "", "unexplained")],
     );
 }
 

@@ -1,6 +1,6 @@
 //! Delivery and its controls, through the real binary.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Hook, Reply, Sidecar, Smtp, eventually, outcome, until};
 
@@ -18,7 +18,7 @@ fn a_hanging_receiver_delays_no_other_and_a_refusing_one_is_reported() {
     let id = good.await_alert("firing", "failing")["id"].clone();
     assert_eq!(good.await_alert("firing", "delivery_failing")["receiver"], "refusing");
     let deliveries = eventually("both attempts", || {
-        Some(sidecar.list(&format!("/api/v1/alerts/{id}"), "deliveries")).filter(|all| all.len() == 2)
+        Some(sidecar.list(&format!("/api/v1/alerts/{id}"), "deliveries")).filter(|all| all.len() >= 2)
     });
     assert!(deliveries.iter().any(|it| it["receiver"] == "refusing" && it["error"].as_str().unwrap().contains("401")));
 }
@@ -50,6 +50,96 @@ fn one_notice_that_is_refused_does_not_take_the_others_with_it() {
     sidecar.send(json!(["a", "b", "poison", "c", "d"].map(|job| json!({"job": job, "event": "end", "exit_code": 1}))));
     until("the other four", || hook.alerts().len() == 4);
     assert_eq!(sidecar.metric("tickwatch_notices_dropped_total"), Some(1.0));
+}
+
+fn failure(job: &str, output: &str) -> Value {
+    json!({"job": job, "event": "end", "exit_code": 1, "message": output})
+}
+
+/// The bodies that were answered with success.
+fn taken(hook: &Hook) -> Vec<String> {
+    hook.requests().into_iter().filter(|request| request.status < 300).map(|request| request.body).collect()
+}
+
+#[test]
+fn a_refused_message_goes_again_without_its_output_and_then_without_its_links() {
+    for (blocked, keeps_link) in [("casino", true), ("example", false)] {
+        let chat =
+            Hook::answering(move |request| Reply::new(if request.body.contains(blocked) { 400 } else { 202 }, ""));
+        let sidecar = Sidecar::start(&format!(
+            "external_url: https://tickwatch.example\nreceivers: [{{name: chat, group_wait: 0s, teams: {{url: '{}'}}}}]",
+            chat.url
+        ));
+        sidecar.send(json!([failure("crawler", "GET http://casino.example failed"), failure("payroll", "db down")]));
+        let body = eventually("a message", || taken(&chat).pop());
+        assert!(["crawler", "payroll", "output left out"].iter().all(|words| body.contains(words)), "{body}");
+        assert_eq!(body.contains("tickwatch.example"), keeps_link);
+        assert!(sidecar.alerts().iter().all(|alert| alert["kind"] == "failing"));
+    }
+}
+
+#[test]
+fn a_webhook_loses_only_the_output_that_it_refuses() {
+    let hook = Hook::answering(|request| Reply::new(if request.body.contains("DROP TABLE") { 403 } else { 200 }, ""));
+    let sidecar = Sidecar::start(&format!("receivers: [{}]", webhook("hook", &hook)));
+    sidecar.send(json!([failure("migrate", "DROP TABLE failed"), failure("payroll", "db down")]));
+    until("both", || hook.alerts().len() == 2);
+    assert_eq!(hook.alerts().iter().filter(|alert| alert["error"] == "db down").count(), 1);
+}
+
+#[test]
+fn a_receiver_that_refuses_everything_loses_nothing() {
+    let hook = Hook::answering(|_| Reply::new(400, ""));
+    let sidecar = Sidecar::start(&format!("receivers: [{}]", webhook("hook", &hook)));
+    sidecar.get("/ping/first/fail");
+    sidecar.await_alert("delivery_failing");
+    hook.answer_with(|_| Reply::new(200, ""));
+    sidecar.get("/ping/second/fail");
+    until("both", || hook.alerts().len() == 2);
+    until("its recovery", || sidecar.alerts().len() == 2);
+}
+
+#[test]
+fn a_dead_address_is_reported_and_one_that_is_put_off_gets_its_mail_later() {
+    let mut is_greylisted = true;
+    let smtp = Smtp::refusing(move |text| match text {
+        "RCPT TO:<left@example.com>" => Some("550 5.1.1 user unknown"),
+        "RCPT TO:<grey@example.com>" => std::mem::take(&mut is_greylisted).then_some("450 4.2.0 greylisted"),
+        _ => None,
+    });
+    let sidecar = Sidecar::start(&format!(
+        "receivers: [{{name: team, group_wait: 0s, email: {{smtp: '{}', from: a@example.com,
+          to: [left@example.com, dev@example.com, grey@example.com]}}}}]",
+        smtp.url
+    ));
+    sidecar.get("/ping/payroll/fail");
+    assert!(sidecar.await_alert("delivery_failing")["summary"].as_str().unwrap().contains("left@example.com"));
+    until("the second mail", || smtp.mails().len() == 2);
+    let mails = smtp.mails();
+    assert_eq!([&mails[0].to[..], &mails[1].to[..]], [["dev@example.com"], ["grey@example.com"]]);
+    assert!([&mails[0].text, &mails[0].html].iter().all(|part| part.contains("Not delivered to left@example.com")));
+    until("an empty outbox", || sidecar.metric("tickwatch_outbox_notices") == Some(0.0));
+}
+
+#[test]
+fn a_critical_alert_overtakes_warnings_but_not_its_own_earlier_notices() {
+    let pager = Hook::answering(|_| Reply::new(503, ""));
+    let sidecar = Sidecar::start(&format!(
+        "receivers: [{{name: pager, group_wait: 0s, pagerduty: {{url: '{}', routing_key: key}}}}]",
+        pager.url
+    ));
+    let warning = |job: &str| json!({"job": job, "event": "end", "status": "failure", "failure_class": "business"});
+    sidecar.send(Value::from_iter((0..50).map(|number| warning(&format!("export-{number}")))));
+    sidecar.send(warning("payroll"));
+    sidecar.get("/ping/payroll");
+    sidecar.get("/ping/payroll/fail");
+    until("the backlog", || sidecar.metric("tickwatch_outbox_notices") == Some(53.0));
+    pager.answer_with(|_| Reply::new(202, ""));
+    until("every event", || taken(&pager).len() == 53);
+    let events: Vec<Value> = taken(&pager).iter().map(|body| serde_json::from_str(body).unwrap()).collect();
+    assert!(events[..3].iter().all(|event| event["dedup_key"].as_str().unwrap().starts_with("payroll/")));
+    let steps = [&events[0]["payload"]["severity"], &events[1]["event_action"], &events[2]["payload"]["severity"]];
+    assert_eq!(steps, ["warning", "resolve", "critical"]);
 }
 
 #[test]

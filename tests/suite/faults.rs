@@ -12,23 +12,15 @@ use crate::support::{Hook, Sidecar, durability, until};
 fn a_full_disk_refuses_events_tells_the_receivers_and_recovers() {
     let hook = Hook::start();
     let sidecar = Sidecar::start(&durability::config("sqlite://tickwatch.db", &hook));
-    let limit_files = |bytes| {
-        let limit = nix::libc::rlimit { rlim_cur: bytes, rlim_max: nix::libc::RLIM_INFINITY };
-        // SAFETY: one system call, given a pointer to a live value.
-        let status = unsafe {
-            nix::libc::prlimit(sidecar.pid().cast_signed(), nix::libc::RLIMIT_FSIZE, &limit, std::ptr::null_mut())
-        };
-        assert_eq!(status, 0);
-    };
     sidecar.get("/ping/a");
-    limit_files(1);
+    sidecar.limit_files(1);
     let refusal = sidecar.get("/ping/a");
     assert!(refusal.status == 503 && refusal.headers.contains_key("retry-after"), "{refusal:?}");
     hook.await_alert("firing", "store_down");
     assert_eq!((sidecar.get("/readyz").status, sidecar.get("/healthz").status), (503, 200));
     assert_eq!(sidecar.metric("tickwatch_store_up"), Some(0.0));
 
-    limit_files(nix::libc::RLIM_INFINITY);
+    sidecar.limit_files(nix::libc::RLIM_INFINITY);
     until("readiness", || sidecar.get("/readyz").status == 200);
     assert_eq!((sidecar.get("/ping/a").status, sidecar.runs("a").len()), (200, 2));
     hook.await_alert("resolved", "store_down");

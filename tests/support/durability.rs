@@ -67,10 +67,10 @@ pub fn check_store(url: &str) {
         assert_eq!((days_of("bad", day(99), 1000).await, days_of("bad", day(0), 1).await), (vec![100, 99], vec![100]));
         assert_eq!(store.first_run_after(day(50)).await.unwrap() / 5000, 50);
 
-        let queued = store.queued("ops", 10).await.unwrap();
+        let queued = store.queued("ops", 0, 10).await.unwrap();
         assert_eq!(store.queue_lengths().await.unwrap(), [("ops".to_owned(), 1)]);
         store.settle(&[], &[queued[0].id]).await.unwrap();
-        assert!(store.queued("ops", 10).await.unwrap().is_empty());
+        assert!(store.queued("ops", 0, 10).await.unwrap().is_empty());
         store.set_mark("digest", day(1)).await.unwrap();
         store.set_mark("digest", day(2)).await.unwrap();
         assert_eq!(store.mark("digest").await.unwrap(), Some(day(2)));

@@ -99,6 +99,17 @@ impl Sidecar {
         kill(Pid::from_raw(self.pid().cast_signed()), signal).unwrap();
     }
 
+    /// It can write no file past this size, as on a full disk.
+    #[cfg(target_os = "linux")]
+    pub fn limit_files(&self, bytes: nix::libc::rlim_t) {
+        let limit = nix::libc::rlimit { rlim_cur: bytes, rlim_max: nix::libc::RLIM_INFINITY };
+        // SAFETY: one system call, given a pointer to a live value.
+        let status = unsafe {
+            nix::libc::prlimit(self.pid().cast_signed(), nix::libc::RLIMIT_FSIZE, &limit, std::ptr::null_mut())
+        };
+        assert_eq!(status, 0);
+    }
+
     /// SIGTERM, after which it must exit with 0.
     pub fn stop(&mut self) {
         self.signal(Signal::SIGTERM);

@@ -22,7 +22,16 @@ pub(super) async fn send(robot: &SignedChat, message: &Message<'_>) -> Result<()
         310_000 => Err(Failure::Denied(
             "DingTalk error 310000: check `secret`, the robot's keyword (`prefix`), its IP list and this clock".into(),
         )),
-        code => Err(Failure::Denied(format!("DingTalk error {code}: check the URL, and that the robot is enabled"))),
+        code @ 430_101..=430_104 => {
+            Err(Failure::Refused(format!("DingTalk error {code}: its filter refuses a link or the text")))
+        }
+        460_101 => Err(Failure::Refused("DingTalk error 460101: the message is too long".into())),
+        code @ (300_005 | 400_013 | 400_101 | 400_102 | 400_106) => {
+            Err(Failure::Denied(format!("DingTalk error {code}: check the URL, and that the robot is enabled")))
+        }
+        code => {
+            Err(Failure::Unexplained(format!("DingTalk error {code}: look it up in DingTalk's list of error codes")))
+        }
     }
 }
 

@@ -22,5 +22,13 @@ pub(super) async fn send(hook: &Chat, message: &Message<'_>) -> Result<(), Failu
     let mut answer =
         message.client.post(url, &Headers::from([("user-agent".into(), agent.into())]), body.to_string()).await?;
     answer.retry_after = answer.retry_after.max(http::retry_after(&answer.json()["retry_after"].to_string()));
-    answer.by_status()
+    match answer.json()["code"].as_u64() {
+        Some(code @ (200_000 | 200_001 | 240_000)) => {
+            Err(Failure::Refused(format!("Discord error {code}: its filter refuses a link or the text")))
+        }
+        Some(code @ (10_003 | 50_083 | 160_005 | 220_001..=220_004)) => Err(Failure::Denied(format!(
+            "Discord error {code}: check the URL's `thread_id`, which a forum needs, and that the thread is open"
+        ))),
+        _ => answer.by_status(),
+    }
 }

@@ -1,19 +1,22 @@
 //! Email over SMTP, as text and HTML.
 
+use std::time::Duration;
+
 use askama::Template;
 use lettre::message::{Mailbox, MultiPart};
-use lettre::transport::smtp::authentication::Credentials;
-use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};
-use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
-use percent_encoding::percent_decode_str;
+use lettre::{Address, Message};
 
 use super::Failure;
+use super::smtp::{Rejection, Session};
 use crate::config::channels::Email;
 use crate::notify::letter::{Entry, Letter, Tone};
+use crate::time::Span;
 
 /// Past these, alerts get a line each, and then only a count.
 const IN_FULL: usize = 20;
 const IN_BRIEF: usize = 500;
+/// With pauses that double from a second, these take over an hour, which outlasts greylisting.
+const LATER_TRIES: u32 = 12;
 
 #[derive(Template)]
 #[template(path = "mail/alerts.html")]
@@ -53,56 +56,73 @@ pub(super) async fn send(settings: &Email, letter: &Letter) -> Result<(), Failur
     deliver(settings, &letter.title, mail.text(), html).await
 }
 
+/// Sends to every address that the server takes. One that it only puts off is tried again in the background.
 pub async fn deliver(settings: &Email, subject: &str, text: String, html: String) -> Result<(), Failure> {
     let mailbox =
         |address: &String| address.parse::<Mailbox>().map_err(|cause| Failure::Denied(format!("{address}: {cause}")));
-    let mut message = Message::builder().from(mailbox(&settings.from)?).subject(subject).message_id(None);
-    for address in &settings.to {
-        message = message.to(mailbox(address)?);
+    let (from, to) = (mailbox(&settings.from)?, settings.to.iter().map(mailbox).collect::<Result<Vec<_>, _>>()?);
+    let addresses: Vec<Address> = to.iter().map(|mailbox| mailbox.email.clone()).collect();
+    let mut session = Session::open(settings).await?;
+    let rejections = session.address(&from.email, &addresses).await?;
+    let rejected = rejections.iter().map(Rejection::to_string).collect::<Vec<_>>().join(", ");
+    let later = put_off(&rejections);
+    if rejections.len() == addresses.len() {
+        session.close().await;
+        let cause = format!("the server refuses {rejected}");
+        return Err(if later.is_empty() { Failure::Denied(cause) } else { Failure::passing(cause) });
     }
-    let message = message
-        .multipart(MultiPart::alternative_plain_html(text, html))
-        .map_err(|cause| Failure::Refused(cause.to_string()))?;
-    match transport(settings).map_err(Failure::Denied)?.send(message).await {
-        Ok(_) => Ok(()),
-        Err(error) if error.is_permanent() || error.is_client() || error.is_tls() => {
-            Err(Failure::Denied(error.to_string()))
-        }
-        Err(error) => Err(Failure::passing(error.to_string())),
+
+    let (text, html) = with_dead_addresses(text, html, &rejections);
+    let headers = Message::builder().from(from.clone()).subject(subject).message_id(None);
+    let mail = to.into_iter().fold(headers, |headers, mailbox| headers.to(mailbox));
+    let mail = mail.multipart(MultiPart::alternative_plain_html(text, html));
+    let mail = mail.map_err(|cause| Failure::Refused(cause.to_string()))?.formatted();
+    let sent = session.send(&mail).await;
+    session.close().await;
+    sent?;
+    if rejections.is_empty() {
+        return Ok(());
     }
+    let is_passing = later.len() == rejections.len();
+    if !later.is_empty() {
+        tokio::spawn(send_later(settings.clone(), from.email, later, mail));
+    }
+    let cause = format!("the server refuses {rejected}, and only the other addresses got the mail: check `to`");
+    Err(Failure::Partial { cause, is_passing })
 }
 
-fn transport(settings: &Email) -> Result<AsyncSmtpTransport<Tokio1Executor>, String> {
-    let url = settings.server()?;
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let username = settings.username.clone().or(Some(decoded(url.username())).filter(|name| !name.is_empty()));
-    let password =
-        settings.password.as_ref().map(|password| password.expose().to_owned()).or(url.password().map(decoded));
-    let parameters = || {
-        let mut builder = TlsParameters::builder(host.to_owned());
-        if let Some(path) = &settings.ca_file {
-            let pem = std::fs::read(path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
-            builder = builder.add_root_certificate(Certificate::from_pem(&pem).map_err(|cause| cause.to_string())?);
+fn put_off(rejections: &[Rejection]) -> Vec<Address> {
+    rejections.iter().filter(|it| it.is_passing).map(|it| it.address.clone()).collect()
+}
+
+/// The readers are told who is missing, since there may be no other receiver to tell.
+fn with_dead_addresses(mut text: String, mut html: String, rejections: &[Rejection]) -> (String, String) {
+    for rejection in rejections.iter().filter(|it| !it.is_passing) {
+        let note = format!("Not delivered to {rejection}.");
+        let end = html.rfind("</body>").unwrap_or(html.len());
+        html.insert_str(end, &format!("<p style=\"text-align:center\">{}</p>\n", minijinja::HtmlEscape(&note)));
+        text += &format!("\n{note}\n");
+    }
+    (text, html)
+}
+
+async fn send_later(settings: Email, from: Address, mut to: Vec<Address>, mail: Vec<u8>) {
+    for tries in 0..LATER_TRIES {
+        tokio::time::sleep(Duration::from_secs(1 << tries)).await;
+        let attempt = async {
+            let mut session = Session::open(&settings).await?;
+            let rejections = session.address(&from, &to).await?;
+            if rejections.len() < to.len() {
+                session.send(&mail).await?;
+            }
+            to = rejections.into_iter().map(|it| it.address).collect();
+            session.close().await;
+            Ok(())
+        };
+        if Failure::within(Span::MINUTE, attempt).await.is_ok() && to.is_empty() {
+            return;
         }
-        builder.build().map_err(|cause| cause.to_string())
-    };
-    let is_local = host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
-    // A password crosses a network only under TLS, unless the URL says otherwise.
-    let (tls, port) = match (url.scheme(), url.query()) {
-        ("smtps", _) => (Tls::Wrapper(parameters()?), 465),
-        (_, Some("tls=none")) => (Tls::None, 25),
-        (_, Some("tls=required")) => (Tls::Required(parameters()?), 587),
-        (_, None) if is_local && settings.ca_file.is_none() && username.is_none() => (Tls::None, 25),
-        (_, None) if username.is_some() && !is_local => (Tls::Required(parameters()?), 587),
-        _ => (Tls::Opportunistic(parameters()?), 25),
-    };
-    let builder =
-        AsyncSmtpTransport::<Tokio1Executor>::builder_dangerous(host).port(url.port().unwrap_or(port)).tls(tls);
-    Ok(username
-        .into_iter()
-        .fold(builder, |builder, name| {
-            builder.credentials(Credentials::new(name, password.clone().unwrap_or_default()))
-        })
-        .build())
+    }
+    let to = to.iter().map(Address::to_string).collect::<Vec<_>>().join(", ");
+    tracing::error!("gave up delivering a mail to {to}");
 }

@@ -107,6 +107,18 @@ impl Answer {
         }
     }
 
+    /// The same, for a service of the user's own, which may stand behind a gateway.
+    pub fn by_gateway_status(&self) -> Result<(), Failure> {
+        let cause = format!("the receiver answered {}", self.status);
+        match self.status.as_u16() {
+            // A web application firewall answers so to output that looks like an attack.
+            403 => Err(Failure::Unexplained(format!("{cause}: check its credentials and any firewall"))),
+            // A gateway answers so while the service behind it is deployed.
+            404 => Err(Failure::passing(format!("{cause}: check its URL"))),
+            _ => self.by_status(),
+        }
+    }
+
     /// The code of a service that answers 200 to everything. A page without one is a proxy's, and no delivery.
     pub fn code(&self, field: &str) -> Result<i64, Failure> {
         let value = &self.json()[field];

@@ -9,13 +9,16 @@ mod http;
 mod ntfy;
 mod pagerduty;
 mod slack;
+mod smtp;
 mod teams;
 mod telegram;
 mod webhook;
 mod wecom;
 
+use std::borrow::Cow;
 use std::time::Duration;
 
+use super::detail::Detail;
 use super::letter::Letter;
 use crate::config::channels::Channel;
 use crate::config::receivers::Receiver;
@@ -34,9 +37,19 @@ pub enum Failure {
     /// This message will never be taken, but another may.
     #[error("{0}")]
     Refused(String),
+    /// An error that may be the message's fault or the settings'. It must neither lose a notice nor hold up others.
+    #[error("{0}")]
+    Unexplained(String),
+    /// Only some of the receiver's addresses got it. To send it again would repeat it to those.
+    #[error("{cause}")]
+    Partial { cause: String, is_passing: bool },
 }
 
 impl Failure {
+    pub(super) fn may_be_content(&self) -> bool {
+        matches!(self, Self::Refused(_) | Self::Unexplained(_))
+    }
+
     fn passing(cause: impl Into<String>) -> Self {
         Self::Passing { cause: cause.into(), retry_after: None }
     }
@@ -78,13 +91,21 @@ impl Sender {
         Self { receiver, client: http::Client::default() }
     }
 
+    /// Whether a message is text to be read, and not a record of each alert.
+    pub fn is_for_people(&self) -> bool {
+        match self.receiver.channel() {
+            Some(Channel::PagerDuty(_) | Channel::Alertmanager(_)) => false,
+            Some(Channel::Webhook(hook)) => hook.body.is_some(),
+            _ => true,
+        }
+    }
+
     /// How many notices one message takes. Those for people take a whole backlog, and sum it up.
     pub fn batch_limit(&self) -> usize {
         match self.receiver.channel() {
             Some(Channel::PagerDuty(_)) => 1,
-            Some(Channel::Webhook(hook)) if hook.body.is_none() => 500,
-            Some(Channel::Alertmanager(_)) => 500,
-            _ => 20_000,
+            _ if self.is_for_people() => 20_000,
+            _ => 500,
         }
     }
 
@@ -109,6 +130,35 @@ impl Sender {
     /// Whether the receiver can tell a repeat of a message from a new one.
     pub fn is_idempotent(&self) -> bool {
         matches!(self.receiver.channel(), Some(Channel::Webhook(hook)) if hook.body.is_none())
+    }
+
+    /// Says less each time that the message is refused.
+    pub(super) async fn send_what_is_taken(
+        &self,
+        notices: &[Notice],
+        external_url: Option<&str>,
+    ) -> Result<(), Failure> {
+        let mut detail = Detail::Full;
+        loop {
+            match (self.send_with(detail, notices, external_url).await, detail.less()) {
+                (Err(failure), Some(less)) if failure.may_be_content() => detail = less,
+                (outcome, _) => return outcome,
+            }
+            tokio::time::sleep(self.pace()).await;
+        }
+    }
+
+    pub(super) async fn send_with(
+        &self,
+        detail: Detail,
+        notices: &[Notice],
+        external_url: Option<&str>,
+    ) -> Result<(), Failure> {
+        let mut notices = Cow::Borrowed(notices);
+        if detail != Detail::Full {
+            notices.to_mut().iter_mut().for_each(|notice| detail.apply(&mut notice.alert, &self.receiver));
+        }
+        self.send(&notices, if detail == Detail::Bare { None } else { external_url }).await
     }
 
     pub async fn send(&self, notices: &[Notice], external_url: Option<&str>) -> Result<(), Failure> {

@@ -8,6 +8,8 @@ use crate::config::channels::{Headers, Ntfy};
 use crate::notify::letter::Tone;
 
 const DAILY_QUOTA: i64 = 42908;
+const TOPIC_INVALID: i64 = 40009;
+const TOPIC_DISALLOWED: i64 = 40010;
 
 pub(super) async fn send(settings: &Ntfy, message: &Message<'_>) -> Result<(), Failure> {
     let (url, topic) = settings.server_and_topic().ok_or_else(|| Failure::Denied("there is no topic".into()))?;
@@ -28,5 +30,11 @@ pub(super) async fn send(settings: &Ntfy, message: &Message<'_>) -> Result<(), F
         .iter()
         .map(|token| ("authorization".into(), format!("Bearer {}", token.expose()).as_str().into()));
     let answer = message.client.post(url, &bearer.collect::<Headers>(), body.to_string()).await?;
-    if answer.json()["code"] == DAILY_QUOTA { Err(Failure::too_fast(3600)) } else { answer.by_status() }
+    match answer.json()["code"].as_i64() {
+        Some(DAILY_QUOTA) => Err(Failure::too_fast(3600)),
+        Some(TOPIC_INVALID | TOPIC_DISALLOWED) => {
+            Err(Failure::Denied("ntfy refuses the topic's name: choose another".into()))
+        }
+        _ => answer.by_status(),
+    }
 }

@@ -1,10 +1,11 @@
 //! PagerDuty's Events API: one event for each notice, in order.
 
-use serde_json::json;
+use serde_json::{Value, json};
+use url::Url;
 
 use super::{Failure, Message, http};
 use crate::config::channels::PagerDuty;
-use crate::model::text;
+use crate::model::{Reason, text};
 use crate::notify::letter;
 use crate::views::AlertView;
 
@@ -17,6 +18,10 @@ pub(super) async fn send(service: &PagerDuty, message: &Message<'_>) -> Result<(
         let key = format!("{}/{}/{identity:016x}", text::clip(alert.subject.name(), 200), alert.kind());
         let mut body =
             json!({"routing_key": service.routing_key.expose(), "event_action": "resolve", "dedup_key": key});
+        // A trigger for an open incident only joins it, and pages nobody.
+        if notice.reason == Reason::Worsened {
+            post(&url, &body, message).await?;
+        }
         if alert.resolved.is_none() {
             body["event_action"] = "trigger".into();
             body["links"] = view.url.iter().map(|url| json!({"href": url, "text": "tickwatch"})).collect();
@@ -30,13 +35,16 @@ pub(super) async fn send(service: &PagerDuty, message: &Message<'_>) -> Result<(
                 "custom_details": view,
             });
         }
-        let mut answer = message.client.post_json(url.clone(), &body).await?;
-        if answer.status == 400 && answer.body.to_lowercase().contains("routing") {
-            return Err(Failure::Denied("PagerDuty refuses the `routing_key`: check it".into()));
-        }
-        answer.retry_after =
-            answer.retry_after.or((answer.status == 429).then_some(std::time::Duration::from_secs(60)));
-        answer.by_status()?;
+        post(&url, &body, message).await?;
     }
     Ok(())
+}
+
+async fn post(url: &Url, event: &Value, message: &Message<'_>) -> Result<(), Failure> {
+    let mut answer = message.client.post_json(url.clone(), event).await?;
+    if answer.status == 400 && answer.body.to_lowercase().contains("routing") {
+        return Err(Failure::Denied("PagerDuty refuses the `routing_key`: check it".into()));
+    }
+    answer.retry_after = answer.retry_after.or((answer.status == 429).then_some(std::time::Duration::from_secs(60)));
+    answer.by_status()
 }

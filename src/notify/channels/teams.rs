@@ -33,9 +33,16 @@ pub(super) async fn send(flow: &Chat, message: &Message<'_>) -> Result<(), Failu
     });
     let attachment =
         json!({"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": null, "content": card});
-    message
-        .client
-        .post_json(http::url(&flow.url)?, &json!({"type": "message", "attachments": [attachment]}))
-        .await?
-        .by_status()
+    let body = json!({"type": "message", "attachments": [attachment]});
+    let answer = message.client.post_json(http::url(&flow.url)?, &body).await?;
+    // A workflow answers 400 to faults of its own too.
+    match answer.json()["error"]["code"].as_str() {
+        Some("WorkflowTriggerIsNotEnabled") => {
+            Err(Failure::Denied("the Teams workflow is turned off, suspended or deleted: turn it on".into()))
+        }
+        Some(code) if answer.status == 400 && code != "InvalidRequestContent" => Err(Failure::Unexplained(
+            "the Teams workflow answered 400 Bad Request: check its URL and its trigger".into(),
+        )),
+        _ => answer.by_status(),
+    }
 }

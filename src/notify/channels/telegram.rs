@@ -22,10 +22,14 @@ pub(super) async fn send(bot: &Telegram, message: &Message<'_>) -> Result<(), Fa
         answer = message.client.post_json(url, &body).await?;
     }
     let said = answer.json();
+    // Only the description tells a fault of the text from a fault of the chat.
+    let description = said["description"].as_str().unwrap_or_default().to_lowercase();
+    let is_about_text = ["too long", "too_long", "entit", "utf-8"].iter().any(|words| description.contains(words));
     match (said["parameters"]["retry_after"].as_u64(), said["error_code"].as_u64()) {
         _ if said["ok"] == true => Ok(()),
         (Some(seconds), _) => Err(Failure::too_fast(seconds.min(3600))),
-        (_, Some(400 | 403)) if !answer.body.contains("too long") => Err(Failure::Denied(
+        (_, Some(400)) if is_about_text => Err(Failure::Refused("Telegram refuses the text".into())),
+        (_, Some(400 | 403)) => Err(Failure::Denied(
             "Telegram refuses the chat: check `chat_id`, and that the bot is still a member".into(),
         )),
         _ => Err(answer.unexpected()),

@@ -30,11 +30,7 @@ pub(super) async fn send(hook: &Webhook, message: &Message<'_>) -> Result<(), Fa
         hook.secret.as_ref().map(|secret| ("webhook-signature", sign(secret.expose(), &id, timestamp, &body)));
     let own = [("webhook-id", id), ("webhook-timestamp", timestamp.to_string())].into_iter().chain(signature);
     let headers = own.map(|(name, value)| (name.into(), value.as_str().into())).chain(hook.headers.clone()).collect();
-    match message.client.post(http::url(&hook.url)?, &headers, body).await? {
-        // A gateway answers so while the service behind it is deployed.
-        answer if answer.status == 404 => Err(Failure::passing("the receiver answered 404 Not Found")),
-        answer => answer.by_status(),
-    }
+    message.client.post(http::url(&hook.url)?, &headers, body).await?.by_gateway_status()
 }
 
 /// Whatever is put in is escaped for the content type, so that a job's text cannot change the body's structure.

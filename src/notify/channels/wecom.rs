@@ -13,7 +13,11 @@ pub(super) async fn send(bot: &Chat, message: &Message<'_>) -> Result<(), Failur
         0 => Ok(()),
         -1 => Err(Failure::passing("WeCom is busy")),
         45009 => Err(Failure::too_fast(60)),
-        40058 => Err(Failure::Refused("WeCom error 40058: the message is too long".into())),
-        code => Err(Failure::Denied(format!("WeCom error {code}: check the URL's key"))),
+        45033 => Err(Failure::too_fast(5)),
+        code @ (40058 | 45002) => Err(Failure::Refused(format!("WeCom error {code}: the message is too long"))),
+        code @ 93000 => {
+            Err(Failure::Denied(format!("WeCom error {code}: check the URL's key, and that the bot is enabled")))
+        }
+        code => Err(Failure::Unexplained(format!("WeCom error {code}: look it up in WeCom's list of error codes"))),
     }
 }
