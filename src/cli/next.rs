@@ -10,7 +10,7 @@ use crate::time::Timestamp;
 pub struct Args {
     /// The expression, in quotes
     expression: String,
-    /// unix, spring, quartz, xxl-job, kubernetes or systemd [default: by the number of fields]
+    /// unix, spring, quartz, xxl-job, kubernetes, systemd or healthchecks [default: by the number of fields]
     #[arg(short, long)]
     dialect: Option<Dialect>,
     /// A zone such as Europe/Berlin [default: this machine's]

@@ -69,6 +69,11 @@ impl Cron {
         }
     }
 
+    /// Whether both come to the same fields, rules and zone, however they are written.
+    pub fn reads_like(&self, other: &Self) -> bool {
+        self.timing == other.timing && self.zone == other.zone
+    }
+
     /// Whether this is Spring's `-`.
     pub fn is_disabled(&self) -> bool {
         self.timing == Timing::Disabled

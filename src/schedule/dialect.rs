@@ -12,6 +12,7 @@ pub enum Dialect {
     XxlJob,
     Kubernetes,
     Systemd,
+    Healthchecks,
 }
 
 impl Dialect {
@@ -24,6 +25,7 @@ impl Dialect {
             Self::XxlJob => "XXL-JOB",
             Self::Kubernetes => "Kubernetes",
             Self::Systemd => "systemd",
+            Self::Healthchecks => "Healthchecks",
         }
     }
 }
@@ -47,6 +49,11 @@ mod tests {
     #[test]
     fn names_are_read_in_any_case_and_a_wrong_one_lists_the_choices() {
         assert_eq!("XXL-Job".parse(), Ok(Dialect::XxlJob));
-        assert!("k8s".parse::<Dialect>().unwrap_err().ends_with("unix, spring, quartz, xxl-job, kubernetes, systemd"));
+        assert!(
+            "k8s"
+                .parse::<Dialect>()
+                .unwrap_err()
+                .ends_with("unix, spring, quartz, xxl-job, kubernetes, systemd, healthchecks")
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! When a job is due: cron expressions in six dialects, and plain intervals.
+//! When a job is due: cron expressions in seven dialects, and plain intervals.
 //!
 //! A dialect's parser (`parse`) turns text into a `pattern`, which matches wall-clock time and knows no zone.
 //! `clock_change` maps its matches to instants, the way that dialect's scheduler does. Nothing here reads the clock.

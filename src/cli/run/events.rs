@@ -56,7 +56,7 @@ pub struct ScheduleArgs {
     /// Register this cron expression as the job's schedule
     #[arg(long, value_name = "EXPR")]
     cron: Option<String>,
-    /// unix, spring, quartz, xxl-job, kubernetes or systemd [default: by the number of fields]
+    /// unix, spring, quartz, xxl-job, kubernetes, systemd or healthchecks [default: by the number of fields]
     #[arg(long)]
     dialect: Option<String>,
     /// The zone of --cron [default: this machine's]

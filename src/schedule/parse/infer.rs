@@ -34,7 +34,9 @@ pub fn other_weekdays(expression: &str, dialect: Dialect) -> Option<(Dialect, We
     let mut fields = expression.split_ascii_whitespace();
     let (text, other) = match dialect {
         Dialect::Quartz | Dialect::XxlJob => (fields.nth(5)?, Dialect::Spring),
-        Dialect::Spring | Dialect::Unix | Dialect::Kubernetes => (fields.next_back()?, Dialect::Quartz),
+        Dialect::Spring | Dialect::Unix | Dialect::Kubernetes | Dialect::Healthchecks => {
+            (fields.next_back()?, Dialect::Quartz)
+        }
         Dialect::Systemd => return None,
     };
     Some((other, read_weekdays(text, other).filter(|_| depends_on_numbering(text))?))

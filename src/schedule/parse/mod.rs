@@ -1,6 +1,7 @@
 //! Text to [`Timing`]. Each parser accepts what its scheduler accepts, oddities included, and notes the oddities.
 
 mod field;
+mod healthchecks;
 mod infer;
 mod kubernetes;
 mod quartz;
@@ -33,6 +34,7 @@ pub fn parse(expression: &str, dialect: Dialect) -> Result<Parsed, CronError> {
         Dialect::Quartz | Dialect::XxlJob => quartz::parse(&mut parser),
         Dialect::Kubernetes => kubernetes::parse(&mut parser),
         Dialect::Systemd => systemd::parse(&mut parser),
+        Dialect::Healthchecks => healthchecks::parse(&mut parser),
     }?;
     Ok(Parsed { timing, zone: parser.zone, notes: parser.notes })
 }

@@ -8,7 +8,7 @@ use crate::schedule::days::{Dates, Days, Weekdays};
 use crate::schedule::pattern::Pattern;
 use crate::schedule::{CronError, bits};
 
-const WEEKDAY: Field = Field::weekday(0, 7, FROM_SUNDAY);
+pub const WEEKDAY: Field = Field::weekday(0, 7, FROM_SUNDAY);
 
 pub fn parse(parser: &mut Parser) -> Result<Timing, CronError> {
     let fields: Vec<&str> = parser.expression.split_ascii_whitespace().collect();
@@ -27,13 +27,20 @@ pub fn parse(parser: &mut Parser) -> Result<Timing, CronError> {
         days: Days {
             dates: Dates::numbered(parser.field(DATE, date, list)?),
             weekdays: Weekdays::every(parser.field(WEEKDAY, weekday, list)?),
-            either: !date.starts_with('*') && !weekday.starts_with('*'),
+            either: either_day_is_enough(date, weekday),
         },
         months: parser.field(MONTH, month, list)? as u16,
         years: None,
     };
-    let is_wildcard = minute.starts_with('*') || hour.starts_with('*');
-    Ok(Timing::calendar(pattern, if is_wildcard { ClockRule::FollowClock } else { ClockRule::ExactlyOnce }))
+    Ok(Timing::calendar(pattern, clock_rule(minute, hour)))
+}
+
+pub fn either_day_is_enough(date: &str, weekday: &str) -> bool {
+    !date.starts_with('*') && !weekday.starts_with('*')
+}
+
+pub fn clock_rule(minute: &str, hour: &str) -> ClockRule {
+    if minute.starts_with('*') || hour.starts_with('*') { ClockRule::FollowClock } else { ClockRule::ExactlyOnce }
 }
 
 fn list(parser: &mut Parser, field: Field, text: &str) -> Result<u64, String> {
