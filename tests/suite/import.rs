@@ -5,6 +5,7 @@ use std::io::{Seek, Write};
 use std::path::Path;
 
 use serde_json::{Value, json};
+use tickwatch::schedule::{Cron, Zone};
 
 use crate::support::{outcome, repo_file, tickwatch};
 
@@ -31,11 +32,17 @@ fn import(args: &[&str], stdin: impl AsRef<[u8]>) -> Imported {
     input.write_all(stdin.as_ref()).and_then(|()| input.rewind()).unwrap();
     let (code, yaml, report) =
         outcome(tickwatch().arg("import").args(args).current_dir(repo_file("tests/data/import")).stdin(input));
+    if yaml.is_empty() {
+        assert_eq!(code, 2, "{report}");
+        return Imported { code, jobs: Vec::new(), report };
+    }
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("jobs.yaml"), &yaml).unwrap();
     let (checked, _, problems) = outcome(tickwatch().args(["check", "-c", "jobs.yaml"]).current_dir(folder.path()));
     assert_eq!(checked, 0, "{problems}\n{yaml}");
-    Imported { code, jobs: serde_yaml::from_str::<Value>(&yaml).unwrap()["jobs"].as_array().unwrap().clone(), report }
+    let jobs = serde_yaml::from_str::<Value>(&yaml).unwrap()["jobs"].as_array().unwrap().clone();
+    assert!(!jobs.is_empty(), "an empty list was printed");
+    Imported { code, jobs, report }
 }
 
 fn write(folder: &Path, name: &str, content: &str) -> String {
@@ -104,7 +111,23 @@ fn a_name_is_the_program_and_never_its_arguments() {
         ("python3 -c hunter2", "python3"),
         ("java -Dkey=hunter2 -jar /opt/ledger.jar", "ledger"),
         ("sh /opt/push.sh -c hunter2", "push"),
-        ("sshpass -p hunter2 ssh host", "sshpass"),
+        ("sshpass -p hunter2 ssh host", "ssh"),
+        ("test -x /usr/bin/certbot && perl -e 'sleep int(rand(43200))' && certbot -q renew", "certbot"),
+        ("runitor -uuid hunter2 -quiet -- /opt/prune.sh", "prune"),
+        ("runitor --slug hunter2 -silent restic backup", "restic"),
+        ("cronitor exec hunter2 /opt/invoice", "invoice"),
+        ("curl -fsS https://hc.example.com/ping/a/start && /opt/index", "index"),
+        ("docker exec -u www-data -it cloud php -f /var/www/cron.php", "cron"),
+        ("docker compose -f /srv/c.yml exec -T db pg_dumpall -U app | gzip > /b/$(date +\\%F).gz", "pg_dumpall"),
+        ("docker run --rm -e KEY=hunter2 -v /a:/b registry.example.com:5000/ops/renewer:1.2 hunter2", "renewer"),
+        ("podman exec app sh -c 'cd /app && ./expire.sh'", "expire"),
+        ("kubectl -n shop exec deploy/web -c app -- python manage.py clearsessions", "manage-clearsessions"),
+        ("docker system prune -af", "docker-system-prune"),
+        ("bash -l -c 'cd /app && RAILS_ENV=production bundle exec rake orders:expire'", "rake-orders-expire"),
+        ("php -d memory_limit=1G /srv/artisan schedule:run", "artisan-schedule-run"),
+        ("su - postgres -c 'vacuumdb -a'", "vacuumdb"),
+        ("pgrep -f worker || poetry run python -m shop.worker", "shop.worker"),
+        ("[ -x /usr/bin/tally ] && if [ -f /a ]; then nice -n10 /usr/bin/tally; fi", "tally"),
         ("KEY=$(echo hunter2; true) /bin/sign '#hunter2' a#hunter2", "sign"),
         ("sh -c '/usr/bin/tickwatch run --manual --job=nightly -- x'", "nightly"),
         ("***", "job"),
@@ -119,7 +142,8 @@ fn names_are_unique_and_do_not_depend_on_order() {
     let mut reversed = import(&["crontab"], [other, one].concat()).jobs;
     reversed.reverse();
     assert_eq!(import(&["crontab"], [one, other].concat()).jobs, reversed);
-    assert_eq!(import(&["crontab"], one.repeat(10_000)).jobs.len(), 10_000);
+    let many: String = (0..10_000).map(|n| format!("@daily /bin/sync {n}\n")).collect();
+    assert_eq!(import(&["crontab"], many).jobs.len(), 10_000);
 
     let wrapped = "@daily /bin/sync\n@daily tickwatch run -j sync -- x\n@hourly tickwatch run -j sync -- x\n";
     let found = import(&["crontab"], wrapped);
@@ -206,7 +230,7 @@ fn checks_keep_their_slugs_and_uuids() {
     let schedules: Vec<_> =
         found.jobs[1..].iter().map(|job| json!([job["cron"], job["dialect"], job["timezone"]])).collect();
     let expected = [
-        json!(["0 0 18 L * *", "spring", "Asia/Tokyo"]),
+        json!(["0 18 L * *", "healthchecks", "Asia/Tokyo"]),
         json!(["Mon,Thu 08:00", "systemd", "UTC"]),
         json!([null, null, null]),
         json!(["15 5 * * 7", "unix", "Europe/Riga"]),
@@ -217,4 +241,192 @@ fn checks_keep_their_slugs_and_uuids() {
     let refused = import(&["healthchecks"], r#"{"error": "wrong api key"}"#);
     assert_eq!((refused.code, refused.jobs.len()), (2, 0));
     refused.reports(&["wrong api key"]);
+}
+
+#[test]
+fn no_import_shows_a_password() {
+    let crontab = "DB_PASSWORD=hunter2\n0 2 * * * mysqldump -u app -phunter2 shop\n0 3 * mysqldump -phunter2 shop\n\
+                   0 4 * * * /opt/sync # password=hunter2\n0 5 * * * psql postgres://app:hunter2@db/shop%hunter2\n";
+    let timer =
+        "[Unit]\nDescription=Sync with password=hunter2\n[Timer]\nOnCalendar=daily\nAccuracySec=token=hunter2\n";
+    let checks = json!([{"name": "ftp://app:hunter2@host", "desc": "PGPASSWORD=hunter2 pg_dump", "tags": "token=hunter2",
+                         "status": "new", "timeout": 60}]);
+    let imports = [
+        import(&["crontab"], crontab),
+        import(&["systemd"], timer),
+        import(&["kubernetes", "template.yaml"], ""),
+        import(&["healthchecks"], checks.to_string()),
+    ];
+    for found in &imports {
+        let shown = format!("{:?} {}", found.jobs, found.report);
+        assert!(found.code == 0 && !shown.contains("hunter2"), "{shown}");
+    }
+    assert_eq!(imports[0].jobs[0]["command"], "mysqldump -u app -p*** shop");
+}
+
+#[test]
+fn a_new_password_changes_no_job() {
+    let crontab = |password| format!("@daily mysqldump -p{password} shop\n@daily mysqldump -p{password} blog\n");
+    assert_eq!(import(&["crontab"], crontab("old")).jobs, import(&["crontab"], crontab("new")).jobs);
+}
+
+#[test]
+fn lines_that_the_log_cannot_tell_apart_make_one_job() {
+    let found = import(&["crontab"], "@daily mysqldump -pone shop\n@daily mysqldump  -ptwo shop\n");
+    assert_eq!(found.names(), ["mysqldump"]);
+    found.reports(&["<stdin>:2: skipped: <stdin>:1 has the same command"]);
+}
+
+#[test]
+fn input_without_jobs_is_an_error() {
+    for source in ["crontab", "systemd", "kubernetes", "healthchecks"] {
+        for nothing in ["", "\u{feff} \r\n"] {
+            import(&[source], nothing).reports(&["<stdin>: cannot be read: it is empty", "no jobs were found"]);
+        }
+        import(&[source], "error: You must be logged in\n").reports(&["no jobs were found"]);
+    }
+    import(&["kubernetes"], "kind: List\nitems: []\n").reports(&["no jobs were found"]);
+    import(&["healthchecks"], r#"{"checks": []}"#).reports(&["no jobs were found"]);
+
+    let one_of_two = import(&["kubernetes", "cronjobs.yaml", "-"], "");
+    assert_eq!((one_of_two.code, one_of_two.jobs.len()), (2, 3));
+}
+
+#[test]
+fn a_line_that_cron_misreads_is_reported() {
+    let (user, system) = (&["crontab"][..], &["crontab", "--system"][..]);
+    let cases = [
+        (user, "0 0 2 * * * /app/backup", "skipped: it has extra time fields"),
+        (user, "0 0 2 * * MON-FRI /app/backup", "skipped: it has extra time fields"),
+        (system, "0 0 2 * * ? 2028 root /app/backup", "skipped: it has extra time fields"),
+        (user, "0 2 * * /app/backup 5", "skipped: its field 5 is not a time"),
+        (user, "0\u{a0}2 * * * /app/backup now", "skipped: cron does not split fields at a no-break"),
+        (user, "@daily shop /usr/bin/php cron.php", "the command seems to begin with a user"),
+        (user, "@daily shop cd /srv && ./run", "the command seems to begin with a user"),
+        (user, "@daily www-data backup", "the command seems to begin with a user"),
+        (system, "@daily cd /srv && ./run", "skipped: its command has no user"),
+        (system, "@daily php /srv/cron.php", "skipped: its command has no user"),
+        (system, "@daily backup --full", "skipped: its command has no user"),
+        (system, "@daily KEY=1 /app/backup", "skipped: its command has no user"),
+        (user, "@daily tar czf /b/$(date +%F).tgz /srv", "skipped: cron ends the command at the bare `%`"),
+        (user, "@daily tar czf \"/b/`date +%F`\" /srv", "skipped: cron ends the command at the bare `%`"),
+        (user, "@daily echo 'disk 90% full'", "skipped: cron ends the command at the bare `%`"),
+        (user, "@daily rm ${FILE%.gz}", "skipped: cron ends the command at the bare `%`"),
+        (user, "@daily (date +%s; backup) > /log", "skipped: cron ends the command at the bare `%`"),
+        (user, "@daily echo it's done", "skipped: its command lacks a closing '"),
+        (user, "@daily date +%F >> /log", "cron ends the command at the bare `%`"),
+        (user, "@daily curl https://example.com/a%20b", "cron ends the command at the bare `%`"),
+        (system, r"@daily root test -x /bin/renew -a \! -d /run/systemd/system && renew", "its guard stops it"),
+        (system, "@daily root [ -d \"/run/systemd/system\" ] || scrub", "its guard stops it"),
+        (system, "@daily root if [ ! -d /run/systemd/system ]; then clean; fi", "its guard stops it"),
+        (system, "@daily root [ -d /run/systemd/system ] && exit 0; clean", "its guard stops it"),
+    ];
+    for (args, line, note) in cases {
+        let found = import(args, line);
+        found.reports(&[&format!("<stdin>:1: {note}")]);
+        assert_eq!(found.jobs.is_empty(), note.starts_with("skipped"), "{line}");
+    }
+}
+
+#[test]
+fn a_sound_line_is_not_reported() {
+    let commands = [
+        "nice /usr/bin/php cron.php",
+        "php /srv/cron.php",
+        "find /tmp -mtime +7 -exec rm {} \\;",
+        "rsync /usr/local/bin/tool backup:",
+        "pkill python3",
+        "7z a /b/shop.7z /srv",
+        "mon status",
+        "backup /srv/shop",
+        "mail -s 'stock' ops%Count the stock, it's late.",
+        "echo \"$(date +\"\\%F (\\%a)\")\" # it's 100% fine",
+        "dir=$({ cat /etc/a || true; } | sed -nE 's/^dir (.*$/\\1/p'); ls \"${dir:-/tmp}\"",
+        "case $(hostname) in db*) vacuum;; esac",
+        "[ -d /run/systemd/system ] && systemctl restart shop",
+        "[ -d /run/systemd/system ] || exit 0; systemctl restart shop",
+    ];
+    for (args, user) in [(&["crontab"][..], ""), (&["crontab", "--system"], "jan")] {
+        let crontab: String = commands.iter().map(|command| format!("0 2 * * * {user} {command}\n")).collect();
+        assert_eq!(import(args, crontab).report, format!("{} jobs imported, 0 skipped\n", commands.len()));
+    }
+    let accounts = "@daily mysql /opt/dump\n@daily git git gc\n@daily node cd /app && npm run tidy\n";
+    assert_eq!(import(&["crontab", "--system"], accounts).names(), ["dump", "git", "npm-tidy"]);
+}
+
+#[test]
+fn a_template_gives_its_cronjobs_with_its_defaults() {
+    let found = import(&["kubernetes", "template.yaml"], "");
+    let expected = json!({"name": "ledger-close", "cron": "0 3 * * *", "dialect": "kubernetes", "timezone": "UTC",
+                          "retries": 2, "concurrency": "allow"});
+    assert_eq!(found.jobs, [expected]);
+    found.reports(&[":15: the template's defaults for APP, TRIES, WHEN", ":29: skipped: metadata.name needs STAGE"]);
+
+    let template: Value =
+        serde_yaml::from_str(&fs::read_to_string(repo_file("tests/data/import/template.yaml")).unwrap()).unwrap();
+    assert_eq!(import(&["kubernetes"], json!({"kind": "List", "items": [template]}).to_string()).jobs, found.jobs);
+}
+
+#[test]
+fn a_number_may_be_written_as_a_float_or_as_text() {
+    let check = |number: Value| json!({"slug": "a", "timeout": number, "grace": number}).to_string();
+    for number in [json!(60), json!(60.0), json!("60"), json!("60.0")] {
+        let job = &import(&["healthchecks"], check(number)).jobs[0];
+        assert_eq!([&job["every"], &job["grace"]], ["1m", "1m"]);
+    }
+    for number in [json!(-60), json!("60m"), json!(0.5), json!(1e99)] {
+        import(&["healthchecks"], check(number)).reports(&["skipped: grace: write a whole number"]);
+    }
+}
+
+#[test]
+fn a_check_keeps_its_fire_times_or_is_reported() {
+    let imported = |schedule: &str| import(&["healthchecks"], json!({"slug": "a", "schedule": schedule}).to_string());
+    let cases = [
+        ("0 0 L * 1", ["2027-01-25T00:00:00Z", "2027-01-31T00:00:00Z", "2027-02-01T00:00:00Z"]),
+        ("5/30 0 */2 * 1", ["2027-01-25T00:05:00Z", "2027-01-25T00:35:00Z", "2027-02-01T00:05:00Z"]),
+        ("0 0 * * 1#1,5l", ["2027-01-29T00:00:00Z", "2027-02-01T00:00:00Z", "2027-02-26T00:00:00Z"]),
+        ("0 0 lw * *", ["2027-01-29T00:00:00Z", "2027-02-26T00:00:00Z", "2027-03-31T00:00:00Z"]),
+        ("0 0 * * 5/2", ["2027-01-22T00:00:00Z", "2027-01-24T00:00:00Z", "2027-01-29T00:00:00Z"]),
+        ("*-*~1..5/2\t0:0", ["2027-01-27T00:00:00Z", "2027-01-29T00:00:00Z", "2027-01-31T00:00:00Z"]),
+    ];
+    for (schedule, expected) in cases {
+        let job = &imported(schedule).jobs[0];
+        let dialect = job["dialect"].as_str().unwrap().parse().ok();
+        let cron = Cron::parse(job["cron"].as_str().unwrap(), dialect, Zone::utc()).unwrap();
+        let first = cron.next_after("2027-01-20T00:00:00Z".parse().unwrap());
+        let fires: Vec<_> = std::iter::successors(first, |fire| cron.next_after(*fire)).take(3).collect();
+        assert_eq!(fires, expected.map(|time| time.parse().unwrap()), "{schedule}");
+    }
+    imported("*-*~1..6/2").reports(&["skipped: Healthchecks does not read `1..6/2` as systemd does"]);
+    imported("*:5..5/20").reports(&["skipped: Healthchecks does not read `5..5/20` as systemd does"]);
+    imported("0 22-2 * * *").reports(&["skipped: cron: hour field: `22-2` runs backward"]);
+}
+
+#[test]
+fn projects_that_share_a_slug_get_a_prefix_each() {
+    let check =
+        |slug: &str, n: u8| json!({"slug": slug, "timeout": 60, "uuid": format!("0b7f6c1e-52a4-4d0c-9a55-{n:012}")});
+    let answer = |checks: &[Value]| json!({"checks": checks}).to_string();
+    let (prod, staging) = (answer(&[check("backup", 1), check("mail", 2)]), answer(&[check("backup", 3)]));
+    let folder = tempfile::tempdir().unwrap();
+    let prod_file = write(folder.path(), "prod.json", &prod);
+    write(folder.path(), "staging.json", &staging);
+    write(folder.path(), "web.json", &answer(&[check("sitemap", 4)]));
+
+    let found = import(&["healthchecks", folder.path().to_str().unwrap()], "");
+    assert_eq!(found.names(), ["prod.backup", "prod.mail", "staging.backup", "sitemap"]);
+    found.reports(&["`prefix: \"prod.\"`", "`prefix: \"staging.\"`", "web.json:1: this is one of several projects"]);
+    let piped = import(&["healthchecks"], format!("{prod}{staging}"));
+    assert_eq!(piped.names(), ["project1.backup", "project1.mail", "project2.backup"]);
+
+    let alone = import(&["healthchecks", "--prefix", "staging."], &staging);
+    assert_eq!(alone.names(), ["staging.backup"]);
+    alone.reports(&["`prefix: \"staging.\"`"]);
+    assert_eq!(import(&["healthchecks"], &staging).report, "1 job imported, 0 skipped\n");
+    assert_eq!(import(&["healthchecks", &prod_file, "-"], &prod).names(), ["backup", "mail"]);
+
+    let merged = import(&["healthchecks"], format!("{}\n{}\n", check("backup", 1), check("backup", 3)));
+    assert!(merged.jobs.len() == 2 && !merged.names().contains(&"backup"));
+    merged.reports(&["<stdin>:2: backup is the slug of several checks"]);
 }

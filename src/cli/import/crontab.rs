@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::USUAL_GRACE;
 use super::harvest::{Harvest, Place};
 use super::inputs::{self, Input, Subfolders, file_name, folder_name};
 use super::names::{self, Wish};
 use super::shell::Script;
+use super::{USUAL_GRACE, columns, programs};
+use crate::mask;
 use crate::model::{JobSettings, Name};
-use crate::schedule::{Dialect, Zone};
+use crate::schedule::{Cron, Dialect, Zone};
 use crate::time::Span;
 
 #[derive(clap::Args)]
@@ -24,7 +25,7 @@ pub struct Owner {
 pub fn import(paths: &[PathBuf], owner: &Owner, harvest: &mut Harvest) {
     let is_live = |name: &str| !name.ends_with('~') && !name.contains(".dpkg-") && !name.contains(".rpm");
     for path in inputs::files(paths, Subfolders::Ignore, is_live, harvest) {
-        let Some(input) = Input::read(&path, harvest) else { continue };
+        let Some(input) = Input::read_filled(&path, paths, harvest) else { continue };
         let path = input.path.as_ref().and_then(|path| std::path::absolute(path).ok()).unwrap_or_default();
         if folder_name(&path) == "cron.d" && file_name(&path).contains('.') {
             harvest.note(&input.at(1), "Debian's cron ignores a file in cron.d with a dot in its name: rename it");
@@ -101,32 +102,38 @@ impl Table {
     }
 
     fn read_entry(&self, place: &Place, line: &str, harvest: &mut Harvest) -> Result<(), String> {
-        let (is_logged, mut rest) = line.strip_prefix('-').map_or((true, line), |rest| (false, rest));
-        if !rest.starts_with(|c: char| c.is_ascii_digit() || "*@~".contains(c)) {
-            return Err("it is neither an entry nor NAME=value: begin a comment with #".into());
-        }
-        let field_count = if rest.starts_with('@') { 1 } else { 5 };
-        let mut fields: Vec<String> = (0..field_count).map(|_| take_word(&mut rest).to_owned()).collect();
-        let user = if self.is_system { Some(take_word(&mut rest)) } else { self.user.as_deref() };
-        if rest.split_ascii_whitespace().next() == Some("-n") {
-            take_word(&mut rest);
-        }
-        let command = as_logged(rest);
-        if command.trim().is_empty() {
-            let user = if self.is_system { "a user, " } else { "" };
-            return Err(format!("it has no command: write five time fields, {user}then the command"));
-        }
+        let (is_logged, line) = line.strip_prefix('-').map_or((true, line), |rest| (false, rest));
+        let Entry { mut fields, user, command, input } = self.split_entry(line)?;
         if fields == ["@reboot"] {
             return Err("@reboot has no fire times: wrap it in `tickwatch run` to hear of its failures".into());
         }
-        if user.is_some_and(|user| user.contains('/')) {
-            return Err("its command has no user before it: add one, or give --user for a user's crontab".into());
-        }
-        if !self.is_system && command.split_ascii_whitespace().next() == Some("root") {
-            harvest.note(place, "the command begins with `root`: if that is its user, give --system");
+        let delay = settle_random_fields(&mut fields)? + self.random_delay;
+        check_syntax(&command, input.is_some())?;
+        let is_cut_by_mistake = input.is_some_and(|input| is_cut_by_mistake(&command, input));
+        // From here on nothing can show a password, not even by its hash in a name.
+        let command = mask::secrets(&command);
+
+        let after_user = if self.is_system { None } else { columns::after_user(&command, user) };
+        let script = Script::parse(after_user.unwrap_or(&command));
+        let wrapped_job = script.wrapped_job();
+        let reads_log = wrapped_job.is_none();
+        let warnings = [
+            (after_user.is_some(), "the command seems to begin with a user: give --system, or remove it from the line"),
+            (is_cut_by_mistake && script.comment.is_none(), "cron ends the command at the bare `%`: write `\\%`"),
+            (
+                script.yields_to_systemd(),
+                "its guard stops it where systemd runs, and may count as a failure: there, remove this job and import its timer",
+            ),
+            (reads_log && !is_logged, "cronie does not log a line that begins with `-`: wrap it in `tickwatch run`"),
+            (
+                reads_log && command.contains(char::REPLACEMENT_CHARACTER),
+                "the command is not UTF-8, so it will not match its log lines: save the file as UTF-8",
+            ),
+        ];
+        for (_, warning) in warnings.iter().filter(|(applies, _)| *applies) {
+            harvest.note(place, warning);
         }
 
-        let delay = settle_random_fields(&mut fields)? + self.random_delay;
         let mut job = JobSettings {
             cron: Some(fields.join(" ").into()),
             dialect: Some(Dialect::Unix),
@@ -134,28 +141,95 @@ impl Table {
             grace: (delay > Span::ZERO).then(|| USUAL_GRACE + delay),
             ..JobSettings::default()
         };
-        let script = Script::parse(&command);
-        if let Some(name) = script.wrapped_job() {
+        if let Some(name) = wrapped_job {
             if name.contains('$') {
                 return Err("its --job is worked out by the shell: write the name out, or add the job by hand".into());
             }
             harvest.add(place, Wish::exactly(name).map_err(|problem| format!("--job {problem}"))?, job);
             return Ok(());
         }
-        if !is_logged {
-            harvest.note(place, "cronie does not log a line that begins with `-`: wrap it in `tickwatch run`");
-        }
-        if command.contains(char::REPLACEMENT_CHARACTER) {
-            harvest.note(place, "the command is not UTF-8, so it will not match its log lines: save the file as UTF-8");
-        }
-        let label = script.comment.as_deref().filter(|comment| names::slug(comment, usize::MAX).is_some());
+        let label = script.comment.filter(|comment| names::slug(comment, usize::MAX).is_some());
+        let name = label.or_else(|| programs::name_of(script.commands.iter().map(|command| &command.words[..])));
         let identity = format!("{} {} {command}", fields.join(" "), user.unwrap_or_default());
-        let name = label.or(script.program()).unwrap_or_default();
-        let wish = Wish::new(name, &[user, time_of_day(&fields).as_deref()], &identity);
+        let wish = Wish::new(&name.unwrap_or_default(), &[user, time_of_day(&fields).as_deref()], &identity);
         (job.command, job.user) = (Some(command.into()), user.map(Name::from));
         harvest.add(place, wish, job);
         Ok(())
     }
+
+    fn split_entry<'a>(&'a self, mut rest: &'a str) -> Result<Entry<'a>, String> {
+        if !rest.starts_with(|c: char| c.is_ascii_digit() || "*@~".contains(c)) {
+            return Err("it is neither an entry nor NAME=value: begin a comment with #".into());
+        }
+        let field_count = if rest.starts_with('@') { 1 } else { 5 };
+        let mut columns = rest.split_ascii_whitespace().take(field_count + usize::from(self.is_system));
+        if let Some(space) = columns.find_map(|column| column.chars().find(|c| c.is_whitespace())) {
+            let code = u32::from(space);
+            return Err(format!(
+                "cron does not split fields at a no-break or wide space (U+{code:04X}): type a plain one"
+            ));
+        }
+        let fields: Vec<String> = (0..field_count).map(|_| take_word(&mut rest).to_owned()).collect();
+        check_time_fields(&fields)?;
+        if rest.split_ascii_whitespace().next().is_some_and(columns::is_extra_field) {
+            let fix = "cron has no seconds or years, so write five, minutes first";
+            return Err(format!("it has extra time fields, which cron takes for the command: {fix}"));
+        }
+        let user = if self.is_system { Some(take_word(&mut rest)) } else { self.user.as_deref() };
+        if rest.split_ascii_whitespace().next() == Some("-n") {
+            take_word(&mut rest);
+        }
+        let (command, input) = as_logged(rest);
+        if command.trim().is_empty() {
+            let user = if self.is_system { "a user, " } else { "" };
+            return Err(format!("it has no command: write five time fields, {user}then the command"));
+        }
+        if self.is_system && user.is_some_and(|user| columns::lacks_user(user, &command)) {
+            return Err("its command has no user before it: add one, or give --user for a user's crontab".into());
+        }
+        Ok(Entry { fields, user, command, input })
+    }
+}
+
+struct Entry<'a> {
+    fields: Vec<String>,
+    user: Option<&'a str>,
+    command: String,
+    /// What follows a bare `%`, which cron gives to the command's standard input.
+    input: Option<&'a str>,
+}
+
+/// With too few fields the command's words are taken for times, so they are not quoted as the parser would.
+fn check_time_fields(fields: &[String]) -> Result<(), String> {
+    let is_stray = |field: &String| field.contains(char::is_alphabetic) && !columns::is_time_field(field);
+    let is_refused = || Cron::parse(&fields.join(" "), Some(Dialect::Unix), Zone::utc()).is_err();
+    match fields.iter().position(is_stray) {
+        Some(index) if fields.len() > 1 && is_refused() => {
+            let fix = "write five time fields, of numbers or three-letter names, before the command";
+            Err(format!("its field {} is not a time: {fix}", index + 1))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Cron logs the start of a command that the shell then refuses, which would pass for a run.
+fn check_syntax(command: &str, is_cut: bool) -> Result<(), String> {
+    match Script::parse(command).unclosed {
+        Some(closer) if is_cut => Err(format!(
+            "cron ends the command at the bare `%`, before its closing {closer}, so it never works: write `\\%`"
+        )),
+        Some(closer) => {
+            Err(format!("its command lacks a closing {closer}, so it never works: add it, on the same line"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// As in `date +%F`, or a URL with `%20`.
+fn is_cut_by_mistake(command: &str, input: &str) -> bool {
+    let last_word = command.rsplit([' ', '\t']).next().unwrap_or_default();
+    let is_escape = input.bytes().take_while(u8::is_ascii_hexdigit).count() >= 2;
+    last_word.starts_with('+') || last_word.contains("://") && is_escape
 }
 
 fn take_word<'a>(rest: &mut &'a str) -> &'a str {
@@ -164,13 +238,17 @@ fn take_word<'a>(rest: &mut &'a str) -> &'a str {
     word
 }
 
-/// Up to the first bare `%`, and without the backslash that Debian's cron takes off `\%` and `\\`.
-fn as_logged(written: &str) -> String {
-    let (mut command, mut chars) = (String::new(), written.chars().peekable());
-    while let Some(c) = chars.next().filter(|c| *c != '%') {
-        command.push(chars.next_if(|next| c == '\\' && matches!(next, '%' | '\\')).unwrap_or(c));
+/// Splits at the first bare `%`, and takes off the backslash that Debian's cron takes off `\%` and `\\`.
+fn as_logged(written: &str) -> (String, Option<&str>) {
+    let (mut command, mut chars) = (String::new(), written.char_indices().peekable());
+    while let Some((at, c)) = chars.next() {
+        if c == '%' {
+            return (command, Some(&written[at + 1..]));
+        }
+        let escaped = chars.next_if(|(_, next)| c == '\\' && matches!(next, '%' | '\\'));
+        command.push(escaped.map_or(c, |(_, next)| next));
     }
-    command
+    (command, None)
 }
 
 /// Makes cronie's `6~15` its earliest value, and gives how much later the real one may be.

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_yaml::Value;
 
 use super::names::{self, Wish};
+use crate::mask;
 use crate::model::{Job, JobSettings, Name, limits, text};
 use crate::schedule::Zone;
 
@@ -28,23 +29,27 @@ impl Display for Place {
 pub struct Harvest {
     /// From `--timezone`.
     pub zone: Option<Zone>,
+    /// From `--prefix`.
+    pub prefix: String,
     wishes: Vec<Wish>,
     jobs: Vec<JobSettings>,
     /// Where each was first seen.
     fixed_names: HashMap<String, Place>,
     uuids: HashMap<String, Place>,
+    log_lines: HashMap<String, Place>,
     notes: Vec<String>,
     skipped: usize,
     has_unread_input: bool,
 }
 
 impl Harvest {
-    pub fn new(zone: Option<Zone>) -> Self {
-        Self { zone, ..Self::default() }
+    pub fn new(zone: Option<Zone>, prefix: String) -> Self {
+        Self { zone, prefix, ..Self::default() }
     }
 
     pub fn note(&mut self, place: &Place, message: impl Display) {
-        self.notes.push(text::printable(&format!("{place}: {message}")));
+        let message = message.to_string();
+        self.notes.push(text::printable(&format!("{place}: {}", mask::secrets(&message))));
     }
 
     pub fn skip(&mut self, place: &Place, reason: impl Display) {
@@ -62,11 +67,16 @@ impl Harvest {
         self.has_unread_input
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.jobs.is_empty()
+    }
+
     /// Skips a job that would make the config invalid.
     pub fn add(&mut self, place: &Place, wish: Wish, mut job: JobSettings) {
         if job.cron.is_some() && job.timezone.is_none() {
             job.timezone = self.zone.clone();
         }
+        job.description = job.description.map(|text| mask::secrets(&text).into());
         match self.admit(place, &wish, &job) {
             Ok(()) => {
                 self.wishes.push(wish);
@@ -85,16 +95,16 @@ impl Harvest {
         Job::new(Name::default(), reread, &Zone::utc())
             .map_err(|bad| bad.to_string().lines().next().unwrap_or_default().to_owned())?;
         claim(&mut self.uuids, job.uuid.as_deref(), place).map_err(|first| format!("{first} has the same uuid"))?;
+        claim(&mut self.log_lines, log_line(job).as_deref(), place).map_err(|first| {
+            let fix = "remove one, add a `# label` to each, or list their machines under that job's `hosts`";
+            format!("{first} has the same command, user and schedule, so the log cannot tell them apart: {fix}")
+        })?;
         claim(&mut self.fixed_names, wish.fixed(), place)
             .map_err(|first| format!("{first} has the same job name, and a job has one schedule: give each its own"))
     }
 
-    pub fn has_fixed_name(&self, name: &str) -> bool {
-        self.fixed_names.contains_key(name)
-    }
-
-    pub fn yaml(&self, prefix: &str) -> serde_yaml::Result<String> {
-        let named = names::grant(&self.wishes, prefix).into_iter().zip(&self.jobs);
+    pub fn yaml(&self) -> serde_yaml::Result<String> {
+        let named = names::grant(&self.wishes, &self.prefix).into_iter().zip(&self.jobs);
         let jobs: Vec<_> = named.map(|(name, job)| JobSettings { name: Some(name.into()), ..job.clone() }).collect();
         let mut config = serde_yaml::to_value(BTreeMap::from([("jobs", jobs)]))?;
         escape_variables(&mut config);
@@ -105,6 +115,12 @@ impl Harvest {
         let notes: String = self.notes.iter().flat_map(|note| [note, "\n"]).collect();
         format!("{notes}{} imported, {} skipped\n", text::counted(self.jobs.len(), "job"), self.skipped)
     }
+}
+
+/// All that a line of cron's log is matched by.
+fn log_line(job: &JobSettings) -> Option<String> {
+    let command: Vec<&str> = job.command.as_ref()?.split_whitespace().collect();
+    Some(format!("{:?}", (command, &job.user, &job.cron, job.timezone.as_ref().map(Zone::to_string))))
 }
 
 /// Fails with the place that had it first.

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -11,13 +13,16 @@ use super::calendars;
 use super::harvest::{Harvest, Place};
 use super::inputs::{self, Input, Subfolders};
 use super::names::{self, Wish};
+use super::projects::{self, Project, Scope};
+use super::scalars::{Switch, Whole};
+use crate::mask;
 use crate::model::{JobSettings, Name, limits};
 use crate::schedule::{Cron, Dialect, Zone};
 use crate::time::Span;
 
 #[derive(Deserialize)]
 #[serde(expecting = "a check")]
-struct Check {
+pub struct Check {
     name: Option<String>,
     slug: Option<String>,
     uuid: Option<String>,
@@ -27,70 +32,114 @@ struct Check {
     tags: Option<String>,
     desc: Option<String>,
     status: Option<String>,
-    grace: Option<u32>,
+    grace: Option<Whole>,
     /// The period of a simple check. The other kinds have `schedule` and `tz`.
-    timeout: Option<u32>,
+    timeout: Option<Whole>,
     schedule: Option<String>,
     tz: Option<Zone>,
-    filter_subject: Option<bool>,
-    filter_body: Option<bool>,
-    filter_http_body: Option<bool>,
+    filter_subject: Option<Switch>,
+    filter_body: Option<Switch>,
+    filter_http_body: Option<Switch>,
     methods: Option<String>,
 }
 
+impl Check {
+    pub fn slug(&self) -> Option<&str> {
+        self.slug.as_deref().map(str::trim).filter(|slug| !slug.is_empty())
+    }
+
+    pub fn uuid(&self) -> Option<String> {
+        let from_url = || self.ping_url.as_ref()?.trim().trim_end_matches('/').rsplit('/').next();
+        let given = self.uuid.as_deref().map(str::trim).filter(|uuid| !uuid.is_empty());
+        given.or_else(from_url).filter(|uuid| !uuid.is_empty()).map(str::to_lowercase)
+    }
+}
+
 pub fn import(paths: &[PathBuf], harvest: &mut Harvest) {
+    let mut projects = Vec::new();
     for path in inputs::files(paths, Subfolders::Ignore, |name| name.ends_with(".json"), harvest) {
-        let Some(input) = Input::read(&path, harvest) else { continue };
-        let checks = split(&input.text).unwrap_or_else(|(line, problem)| {
-            harvest.fail(&input.at(line), format_args!("{problem}: give the answer to GET /api/v3/checks/"));
-            Vec::new()
-        });
-        let (mut line, mut counted) = (1, 0);
-        for check in checks {
-            let offset = check.get().as_ptr().addr() - input.text.as_ptr().addr();
-            line += input.text[counted..offset].matches('\n').count();
-            counted = offset;
-            let place = input.at(line);
-            let check = serde_path_to_error::deserialize(check).map_err(|problem| without_position(&problem));
-            if let Err(reason) = check.and_then(|check| import_check(&place, check, harvest)) {
+        if let Some(input) = Input::read_filled(&path, paths, harvest) {
+            projects.extend(read_projects(&input, harvest));
+        }
+    }
+    let scopes = projects::scopes(&projects, harvest);
+    for (project, scope) in projects.into_iter().zip(scopes) {
+        for (place, check) in project.checks {
+            if let Err(reason) = import_check(&place, check, &scope, harvest) {
                 harvest.skip(&place, reason);
             }
         }
     }
 }
 
-/// Takes `{"checks": […]}`, a bare list or one check.
-fn split(text: &str) -> Result<Vec<&RawValue>, (usize, String)> {
+fn read_projects(input: &Input, harvest: &mut Harvest) -> Vec<Project> {
+    let lists = split(&input.text).unwrap_or_else(|(line, problem)| {
+        harvest.fail(&input.at(line), format_args!("{problem}: give the answer to GET /api/v3/checks/"));
+        Vec::new()
+    });
+    let mut projects = Vec::new();
+    for list in lists.into_iter().filter(|list| !list.is_empty()) {
+        let (mut checks, mut line, mut counted) = (Vec::new(), 1, 0);
+        for check in list {
+            let offset = offset_in(&input.text, check);
+            line += input.text[counted..offset].matches('\n').count();
+            counted = offset;
+            match serde_path_to_error::deserialize(check) {
+                Ok(check) => checks.push((input.at(line), check)),
+                Err(problem) => harvest.skip(&input.at(line), without_position(&problem)),
+            }
+        }
+        projects.push(Project { path: input.path.clone(), checks });
+    }
+    projects
+}
+
+fn offset_in(text: &str, part: &RawValue) -> usize {
+    part.get().as_ptr().addr() - text.as_ptr().addr()
+}
+
+/// Takes any number of `{"checks": […]}` and bare lists, one after another. Single checks make one list together.
+fn split(text: &str) -> Result<Vec<Vec<&RawValue>>, (usize, String)> {
     #[derive(Deserialize)]
+    #[serde(expecting = "a list of checks")]
     struct Answer<'a> {
         #[serde(borrow)]
         checks: Option<Vec<&'a RawValue>>,
         error: Option<String>,
     }
-    let placed = |error: serde_json::Error| (error.line().max(1), without_position(&error));
-    if text.trim_start().starts_with('[') {
-        return serde_json::from_str(text).map_err(placed);
+    let (mut lists, mut singles) = (Vec::new(), Vec::new());
+    for document in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
+        let document = document.map_err(|error| (error.line().max(1), without_position(&error)))?;
+        let first_line = || 1 + text[..offset_in(text, document)].matches('\n').count();
+        let placed =
+            |error: serde_json::Error| (first_line() + error.line().saturating_sub(1), without_position(&error));
+        if document.get().starts_with('[') {
+            lists.push(serde_json::from_str(document.get()).map_err(placed)?);
+            continue;
+        }
+        match serde_json::from_str(document.get()).map_err(placed)? {
+            Answer { checks: Some(checks), .. } => lists.push(checks),
+            Answer { error: Some(error), .. } => {
+                return Err((first_line(), format!("it is the API's refusal ({error})")));
+            }
+            _ => singles.push(document),
+        }
     }
-    match serde_json::from_str(text).map_err(placed)? {
-        Answer { checks: Some(checks), .. } => Ok(checks),
-        Answer { error: Some(error), .. } => Err((1, format!("it is the API's refusal ({error})"))),
-        _ => Ok(vec![serde_json::from_str(text).map_err(placed)?]),
-    }
+    lists.push(singles);
+    Ok(lists)
 }
 
 fn without_position(error: &impl ToString) -> String {
     error.to_string().split(" at line ").next().unwrap_or_default().to_owned()
 }
 
-fn import_check(place: &Place, check: Check, harvest: &mut Harvest) -> Result<(), String> {
+fn import_check(place: &Place, check: Check, scope: &Scope, harvest: &mut Harvest) -> Result<(), String> {
+    let (slug, uuid) = (check.slug().map(str::to_owned), check.uuid());
     let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-    let (title, slug) = (given(check.name), given(check.slug));
-    let from_url = || Some(check.ping_url?.trim_end_matches('/').rsplit('/').next()?.to_owned());
-    let uuid = given(check.uuid).or_else(from_url).map(|uuid| uuid.to_lowercase());
-    // Ping URLs hold the slug, so it outranks any name that is made up here.
-    let own_slug = slug.as_deref().filter(|slug| !harvest.has_fixed_name(slug)).and_then(|it| Wish::exactly(it).ok());
-    let name = slug.or_else(|| title.as_ref().map(|title| title.to_lowercase())).unwrap_or_else(|| "check".into());
-    let grace = check.grace.map(|seconds| Span::from_secs(seconds.into()));
+    let title = given(check.name).map(|title| mask::secrets(&title).into_owned());
+    let name = slug.clone().or_else(|| title.as_ref().map(|title| title.to_lowercase()));
+    let name = name.unwrap_or_else(|| "check".into());
+    let grace = check.grace.map(Whole::seconds);
     let mut job = JobSettings {
         grace,
         // Healthchecks also allows a started run only its grace, and alerts on the first failure.
@@ -109,10 +158,17 @@ fn import_check(place: &Place, check: Check, harvest: &mut Harvest) -> Result<()
             (job.cron, job.dialect) = (Some(expression.into()), Some(dialect));
             job.timezone = check.tz.or_else(|| harvest.zone.clone()).or_else(|| Some(Zone::utc()));
         }
-        (_, None, Some(period)) => job.every = Some(Span::from_secs(period.into())),
+        (_, None, Some(period)) => job.every = Some(period.seconds()),
     }
-    let has_filter = [check.filter_subject, check.filter_body, check.filter_http_body].contains(&Some(true));
+    let has_filter =
+        [check.filter_subject, check.filter_body, check.filter_http_body].iter().flatten().any(|filter| filter.0);
+    let shares_slug = slug.as_ref().is_some_and(|slug| scope.ambiguous_slugs.contains(slug));
     let losses = [
+        (
+            shares_slug,
+            "is the slug of several checks, so only their uuid URLs will work: if they are of different projects, \
+             import each project with its own --prefix",
+        ),
         (uuid.is_none(), "has no uuid, so only its slug URL will work: export with a read-write API key"),
         (has_filter, "has keyword filters, which are not carried over: have it ping /fail or its exit status"),
         (check.methods.as_deref() == Some("POST"), "takes only POST, but tickwatch also counts a GET"),
@@ -121,32 +177,52 @@ fn import_check(place: &Place, check: Check, harvest: &mut Harvest) -> Result<()
     for (_, loss) in losses.iter().filter(|(applies, _)| *applies) {
         harvest.note(place, format_args!("{name} {loss}"));
     }
-    let wish = own_slug.unwrap_or_else(|| Wish::new(&name, &[], &uuid.or(check.unique_key).unwrap_or_default()));
+    // Ping URLs hold the slug, so it outranks any name that is made up here.
+    let name = format!("{}{name}", scope.prefix);
+    let wish = match Wish::exactly(&format!("{}{name}", harvest.prefix)) {
+        Ok(wish) if slug.is_some() && !shares_slug => wish,
+        _ => Wish::new(&name, &[], &uuid.or(check.unique_key).unwrap_or_default()),
+    };
     harvest.add(place, wish, job);
     Ok(())
 }
 
 /// `env=prod` and `env:prod` have a value, and any other tag is `true`.
 fn label(tag: &str) -> Option<(Name, Name)> {
-    let (key, value) = tag.split_once(['=', ':']).unwrap_or((tag, "true"));
+    let tag = mask::secrets(tag);
+    let (key, value) = tag.split_once(['=', ':']).unwrap_or((&tag, "true"));
     Some((names::slug(key, limits::NAME_CHARS)?.into(), value.into()))
 }
 
 /// The export does not name the kind: five fields on one line are cron, and anything else is OnCalendar.
 fn read_schedule(place: &Place, schedule: &str, harvest: &mut Harvest) -> Result<(String, Dialect), String> {
-    let fields: Vec<&str> = schedule.split_whitespace().collect();
-    let (&[_, _, date, _, weekday], false) = (&fields[..], schedule.contains('\n')) else {
-        let lines = schedule.lines().map(str::trim).filter(|line| !line.is_empty());
-        let lines: Vec<_> = lines.map(|line| (place.clone(), line.to_owned())).collect();
-        let (_, expression) = calendars::combine(&lines, harvest).ok_or("none of its schedules can be read")?;
-        return Ok((expression, Dialect::Systemd));
-    };
-    // Healthchecks takes more than cron does: `L` and `#` as Spring has them, and `5/10` as Kubernetes has it.
-    let expression = fields.join(" ");
-    if [date, weekday].iter().any(|field| field.contains(['L', 'l', '#'])) {
-        return Ok((format!("0 {expression}"), Dialect::Spring));
+    let tidy = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+    if schedule.split_whitespace().count() == 5 && !schedule.contains('\n') {
+        let expression = tidy(schedule);
+        let read = |dialect| Cron::parse(&expression, Some(dialect), Zone::utc());
+        let is_plain_cron = match (read(Dialect::Healthchecks), read(Dialect::Unix)) {
+            (Ok(own), Ok(unix)) => own.reads_like(&unix),
+            _ => false,
+        };
+        return Ok((expression, if is_plain_cron { Dialect::Unix } else { Dialect::Healthchecks }));
     }
-    let reads = |dialect: &Dialect| Cron::parse(&expression, Some(*dialect), Zone::utc()).is_ok();
-    let dialect = [Dialect::Unix, Dialect::Kubernetes].into_iter().find(reads).unwrap_or(Dialect::Unix);
-    Ok((expression, dialect))
+    let lines: Vec<_> = schedule.lines().map(tidy).filter(|line| !line.is_empty()).collect();
+    if let Some(range) = lines.iter().find_map(|line| range_unlike_systemd(line)) {
+        return Err(format!("Healthchecks does not read `{range}` as systemd does: list its values instead"));
+    }
+    let lines: Vec<_> = lines.into_iter().map(|line| (place.clone(), line)).collect();
+    let (_, expression) = calendars::combine(&lines, harvest).ok_or("none of its schedules can be read")?;
+    Ok((expression, Dialect::Systemd))
+}
+
+/// Healthchecks takes `5..5/2` for `5/2`, and after a `~` it steps through a range from its far end.
+fn range_unlike_systemd(calendar: &str) -> Option<&str> {
+    static STEPPED_RANGE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"([0-9]+)\.\.([0-9]+)/([0-9]+)").expect("a valid pattern"));
+    STEPPED_RANGE.captures_iter(calendar).find_map(|found| {
+        let [start, end, step] = found.extract().1.map(|number| number.parse::<u32>().unwrap_or(0));
+        let range = found.get(0)?;
+        let counts_back = calendar[..range.start()].rsplit(' ').next()?.contains('~');
+        (start == end || counts_back && !end.abs_diff(start).is_multiple_of(step)).then_some(range.as_str())
+    })
 }

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::harvest::{Harvest, Place};
 
 const INPUT_BYTES: u64 = 256 << 20;
-const STDIN: &str = "-";
+pub const STDIN: &str = "-";
 
 pub struct Input {
     /// `None` for standard input.
@@ -31,6 +31,19 @@ impl Input {
         let bytes = bytes.map_err(|cause| harvest.fail(&Place { file: label.clone(), line: None }, cause)).ok()?;
         let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
         Some(Self { path, text, label })
+    }
+
+    /// Refuses an input that was `given` by name and is empty, as is the output of a command that failed.
+    pub fn read_filled(path: &Path, given: &[PathBuf], harvest: &mut Harvest) -> Option<Self> {
+        let input = Self::read(path, harvest)?;
+        if !input.text.trim().is_empty() {
+            return Some(input);
+        }
+        if given.iter().any(|given| given == path) {
+            let place = Place { file: input.label, line: None };
+            harvest.fail(&place, "it is empty: check that the command that makes it succeeded");
+        }
+        None
     }
 
     pub fn at(&self, line: usize) -> Place {

@@ -1,7 +1,8 @@
-//! CronJobs in manifests and in what `kubectl get` prints, as YAML or JSON.
+//! CronJobs in manifests, in OpenShift templates and in what `kubectl get` prints, as YAML or JSON.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -12,9 +13,10 @@ use super::USUAL_GRACE;
 use super::harvest::{Harvest, Place};
 use super::inputs::{self, Input, Subfolders};
 use super::names::Wish;
+use super::scalars::{Switch, Whole};
+use super::templates::Parameters;
 use crate::model::{Concurrency, JobSettings, Name};
 use crate::schedule::{Dialect, Zone};
-use crate::time::Span;
 
 const DEFAULT_BACKOFF_LIMIT: u32 = 6;
 
@@ -35,27 +37,11 @@ struct Metadata {
 struct Spec {
     schedule: String,
     time_zone: Option<Zone>,
-    suspend: Option<Switch>,
+    #[serde(default)]
+    suspend: Switch,
     concurrency_policy: Option<Policy>,
-    starting_deadline_seconds: Option<u32>,
+    starting_deadline_seconds: Option<Whole>,
     job_template: Option<JobTemplate>,
-}
-
-/// kubectl reads YAML 1.1, in which `yes` and `on` are true.
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected true or false")]
-enum Switch {
-    Flag(bool),
-    Word(String),
-}
-
-impl Switch {
-    fn is_on(&self) -> bool {
-        match self {
-            Self::Flag(flag) => *flag,
-            Self::Word(word) => ["true", "yes", "y", "on"].contains(&word.to_lowercase().as_str()),
-        }
-    }
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]
@@ -73,15 +59,15 @@ struct JobTemplate {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct JobSpec {
-    active_deadline_seconds: Option<u32>,
-    backoff_limit: Option<u32>,
-    parallelism: Option<u32>,
+    active_deadline_seconds: Option<Whole>,
+    backoff_limit: Option<Whole>,
+    parallelism: Option<Whole>,
 }
 
 pub fn import(paths: &[PathBuf], harvest: &mut Harvest) {
     let is_manifest = |name: &str| [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending));
     for path in inputs::files(paths, Subfolders::Search, is_manifest, harvest) {
-        let Some(input) = Input::read(&path, harvest) else { continue };
+        let Some(input) = Input::read_filled(&path, paths, harvest) else { continue };
         for (first_line, text) in documents(&input.text).into_iter().filter(|(_, text)| text.contains("CronJob")) {
             match parse(text) {
                 Ok(document) => import_document(&document, text, |line| input.at(first_line + line), harvest),
@@ -124,31 +110,65 @@ fn parse(text: &str) -> Result<Value, (usize, String)> {
 fn import_document(document: &Value, text: &str, place_of: impl Fn(usize) -> Place, harvest: &mut Harvest) {
     static SCHEDULE_KEY: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"^\s*["']?schedule["']?\s*:"#).expect("a valid pattern"));
-    let items = document.as_sequence().or(document["items"].as_sequence());
-    let objects = items.map_or(std::slice::from_ref(document), Vec::as_slice);
+    let mut objects = Vec::new();
+    collect(document, false, &Rc::default(), &mut objects);
     // The parser keeps no positions, so the nth object with a schedule is placed at the nth line that gives one.
     let has_schedule = |object: &Value| !object["spec"]["schedule"].is_null();
     let lines = text.lines().enumerate().filter(|(_, line)| SCHEDULE_KEY.is_match(line));
     let mut lines: Vec<usize> = lines.map(|(index, _)| index).collect();
-    if lines.len() != objects.iter().filter(|object| has_schedule(object)).count() {
+    if lines.len() != objects.iter().filter(|object| has_schedule(object.value)).count() {
         lines.clear();
     }
     let mut lines = lines.into_iter();
-    for object in objects {
+    for Object { value: object, is_cron_job, parameters } in objects {
         let place = place_of(has_schedule(object).then(|| lines.next()).flatten().unwrap_or(0));
-        // The API's own lists leave the kind off their items.
-        if object["kind"] != "CronJob" && document["kind"] != "CronJobList" {
+        if !is_cron_job {
             continue;
         }
         if object["apiVersion"].as_str().is_some_and(|version| !version.starts_with("batch/")) {
             harvest.skip(&place, "its apiVersion is not batch/v1, so it is another controller's kind of CronJob");
             continue;
         }
-        match serde_path_to_error::deserialize(object) {
-            Ok(cron_job) => import_cron_job(&place, cron_job, harvest),
-            Err(problem) => harvest.skip(&place, problem),
+        if let Err(problem) = import_object(&place, object.clone(), &parameters, harvest) {
+            harvest.skip(&place, problem);
         }
     }
+}
+
+struct Object<'a> {
+    value: &'a Value,
+    is_cron_job: bool,
+    /// Of the template that holds it.
+    parameters: Rc<Parameters<'a>>,
+}
+
+/// Looks inside lists and templates.
+fn collect<'a>(value: &'a Value, is_cron_job: bool, parameters: &Rc<Parameters<'a>>, found: &mut Vec<Object<'a>>) {
+    if let Some(items) = value.as_sequence().or(value["items"].as_sequence()) {
+        // The API's own lists leave the kind off their items.
+        items.iter().for_each(|item| collect(item, value["kind"] == "CronJobList", parameters, found));
+    } else if value["objects"].is_sequence() {
+        collect(&value["objects"], false, &Rc::new(Parameters::of(value)), found);
+    } else {
+        let is_cron_job = is_cron_job || value["kind"] == "CronJob";
+        found.push(Object { value, is_cron_job, parameters: parameters.clone() });
+    }
+}
+
+fn import_object(
+    place: &Place,
+    mut object: Value,
+    parameters: &Parameters,
+    harvest: &mut Harvest,
+) -> Result<(), String> {
+    let defaults = parameters.fill(&mut object)?.join(", ");
+    let cron_job = serde_path_to_error::deserialize(object).map_err(|problem| problem.to_string())?;
+    if !defaults.is_empty() {
+        let fix = "if it is deployed with others, import the output of `oc process`";
+        harvest.note(place, format_args!("the template's defaults for {defaults} are used: {fix}"));
+    }
+    import_cron_job(place, cron_job, harvest);
+    Ok(())
 }
 
 fn import_cron_job(place: &Place, CronJob { metadata, spec }: CronJob, harvest: &mut Harvest) {
@@ -160,12 +180,12 @@ fn import_cron_job(place: &Place, CronJob { metadata, spec }: CronJob, harvest: 
     let has_given_zone = harvest.zone.is_some();
     let mut note = |message: &str| harvest.note(place, format_args!("{name} {message}"));
     let template = spec.job_template.and_then(|template| template.spec).unwrap_or_default();
-    let seconds = |count: u32| Span::from_secs(count.into());
-    let runs_alone = spec.concurrency_policy == Some(Policy::Forbid) && template.parallelism.unwrap_or(1) <= 1;
+    let runs_alone =
+        spec.concurrency_policy == Some(Policy::Forbid) && template.parallelism.is_none_or(|pods| pods.0 <= 1);
     let mut job = JobSettings {
-        grace: spec.starting_deadline_seconds.map(|deadline| USUAL_GRACE + seconds(deadline)),
-        timeout: template.active_deadline_seconds.map(seconds),
-        retries: Some(template.backoff_limit.unwrap_or(DEFAULT_BACKOFF_LIMIT)),
+        grace: spec.starting_deadline_seconds.map(|deadline| USUAL_GRACE + deadline.seconds()),
+        timeout: template.active_deadline_seconds.map(Whole::seconds),
+        retries: Some(template.backoff_limit.map_or(DEFAULT_BACKOFF_LIMIT, |limit| limit.0)),
         concurrency: Some(if runs_alone { Concurrency::Skip } else { Concurrency::Allow }),
         labels: namespace.map(|namespace| BTreeMap::from([(Name::from("namespace"), namespace.into())])),
         ..JobSettings::default()
@@ -173,11 +193,11 @@ fn import_cron_job(place: &Place, CronJob { metadata, spec }: CronJob, harvest: 
     if spec.concurrency_policy == Some(Policy::Replace) {
         note("has concurrencyPolicy Replace: a replaced run is `stuck` unless it reports its end on SIGTERM");
     }
-    if spec.starting_deadline_seconds.is_some_and(|deadline| deadline < 10) {
+    if spec.starting_deadline_seconds.is_some_and(|deadline| deadline.0 < 10) {
         note("has a startingDeadlineSeconds under 10, so Kubernetes may never start it: raise that");
     }
     let schedule = spec.schedule.trim();
-    if spec.suspend.is_some_and(|switch| switch.is_on()) {
+    if spec.suspend.0 {
         note("is suspended, so it has no schedule and is never missed: import it again when it resumes");
     } else {
         let needs_zone = !schedule.contains("TZ=") && !schedule.starts_with("@every");

@@ -1,14 +1,19 @@
 //! `tickwatch import`: prints `jobs:` for what another scheduler or monitor already has.
 
 mod calendars;
+mod columns;
 mod crontab;
 mod harvest;
 mod healthchecks;
 mod inputs;
 mod kubernetes;
 mod names;
+mod programs;
+mod projects;
+mod scalars;
 mod shell;
 mod systemd;
+mod templates;
 mod unit_files;
 
 use std::io::{self, Write};
@@ -47,10 +52,21 @@ enum Source {
     },
     /// Timer units with their drop-ins, or the output of `systemctl cat`
     Systemd(Paths),
-    /// CronJob manifests, or the output of `kubectl get cronjobs -o yaml`
+    /// CronJob manifests, OpenShift templates, or the output of `kubectl get cronjobs -o yaml`
     Kubernetes(Paths),
     /// The list of checks from the Healthchecks management API
     Healthchecks(Paths),
+}
+
+impl Source {
+    fn input(&self) -> &'static str {
+        match self {
+            Self::Crontab { .. } => "a crontab with an entry that can be watched",
+            Self::Systemd(_) => "a timer unit that repeats",
+            Self::Kubernetes(_) => "a manifest with a CronJob",
+            Self::Healthchecks(_) => "the list of a project that has checks",
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -61,15 +77,23 @@ struct Paths {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut harvest = Harvest::new(args.timezone);
+    let mut harvest = Harvest::new(args.timezone, names::prefix(args.prefix.as_deref().unwrap_or_default()));
     match &args.source {
         Source::Crontab { owner, from } => crontab::import(&from.paths, owner, &mut harvest),
         Source::Systemd(from) => systemd::import(&from.paths, &mut harvest),
         Source::Kubernetes(from) => kubernetes::import(&from.paths, &mut harvest),
         Source::Healthchecks(from) => healthchecks::import(&from.paths, &mut harvest),
     }
-    let yaml = harvest.yaml(args.prefix.as_deref().unwrap_or_default())?;
     io::stderr().write_all(harvest.report().as_bytes())?;
-    io::stdout().write_all(yaml.as_bytes())?;
+    // An empty list would pass for a config, and nothing would be watched.
+    if harvest.is_empty() {
+        writeln!(
+            io::stderr(),
+            "no jobs were found, so nothing is printed: check that the input is {}",
+            args.source.input()
+        )?;
+        return Ok(ExitCode::from(2));
+    }
+    io::stdout().write_all(harvest.yaml()?.as_bytes())?;
     Ok(ExitCode::from(if harvest.has_unread_input() { 2 } else { 0 }))
 }

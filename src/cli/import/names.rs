@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::mask;
 use crate::model::limits;
 
 /// Leaves room for a prefix and a suffix within the limit on names.
@@ -23,7 +24,7 @@ impl Wish {
     pub fn new(name: &str, hints: &[Option<&str>], identity: &str) -> Self {
         let hash = format!("{:06x}", xxh3_64(identity.as_bytes()) >> 40);
         let hints = hints.iter().map(|hint| slug((*hint)?, HINT_CHARS)).chain([Some(hash)]).collect();
-        Self { name: slug(name, SLUG_CHARS).unwrap_or_else(|| "job".into()), hints }
+        Self { name: slug(&mask::secrets(name), SLUG_CHARS).unwrap_or_else(|| "job".into()), hints }
     }
 
     /// The name that a job already reports under.
@@ -47,9 +48,13 @@ pub fn slug(text: &str, most_chars: usize) -> Option<String> {
     Some(joined.trim_matches(['.', '-']).to_owned()).filter(|slug| !slug.is_empty())
 }
 
+/// As much of `text` as can go before a name.
+pub fn prefix(text: &str) -> String {
+    text.chars().filter(|c| !c.is_control() && *c != '*').take(PREFIX_CHARS).collect()
+}
+
 /// Everyone who wants a contested name gets a suffix, so that reordering the input cannot swap two histories.
 pub fn grant(wishes: &[Wish], prefix: &str) -> Vec<String> {
-    let prefix: String = prefix.chars().filter(|c| !c.is_control() && *c != '*').take(PREFIX_CHARS).collect();
     let mut taken: HashSet<String> = wishes.iter().filter_map(Wish::fixed).map(str::to_owned).collect();
     let mut rivals: HashMap<&str, Vec<&Wish>> = HashMap::new();
     for wish in wishes.iter().filter(|wish| wish.fixed().is_none()) {

@@ -1,49 +1,26 @@
-//! Reads enough of a shell command to name it. A program's arguments may be secrets, and never reach a name.
+//! Splits a shell command into its simple commands, and tells what in it is left open.
 
-/// Commands that prepare for the job, or guard it.
-const PRELUDES: [&str; 22] = [
-    "cd", "test", "[", "[[", "]", ".", ":", "source", "export", "set", "umask", "ulimit", "sleep", "echo", "printf",
-    "true", "false", "exit", "mkdir", "command", "which", "fi",
-];
-/// Words and programs that are followed by the real program.
-const LAUNCHERS: [&str; 24] = [
-    "{",
-    "}",
-    "!",
-    "if",
-    "then",
-    "else",
-    "exec",
-    "env",
-    "nice",
-    "ionice",
-    "nohup",
-    "setsid",
-    "time",
-    "timeout",
-    "flock",
-    "sudo",
-    "chronic",
-    "cronic",
-    "run-one",
-    "run-parts",
-    "sh",
-    "bash",
-    "dash",
-    "zsh",
-];
-/// Programs whose first argument is a script, unless an option gives the code itself.
-const INTERPRETERS: [&str; 6] = ["python", "php", "perl", "ruby", "node", "java"];
-const SCRIPT_ENDINGS: [&str; 8] = ["sh", "bash", "py", "php", "pl", "rb", "js", "jar"];
+use super::programs::{self, base_name};
+
 /// How far `sh -c '…'` is followed into itself.
 const NESTING: usize = 3;
+/// It exists only where systemd is running.
+const SYSTEMD_FOLDER: &str = "/run/systemd/system";
+
+pub struct Command {
+    /// Unquoted, and without redirections. A substitution is a bare `$`.
+    pub words: Vec<String>,
+    /// Whether `||` follows it.
+    has_fallback: bool,
+}
 
 #[derive(Default)]
 pub struct Script {
-    /// The words of each simple command, unquoted and without redirections.
-    commands: Vec<Vec<String>>,
+    pub commands: Vec<Command>,
     /// What follows a `#`.
     pub comment: Option<String>,
+    /// The innermost quote or bracket that is still to come at the end.
+    pub unclosed: Option<char>,
 }
 
 impl Script {
@@ -52,52 +29,67 @@ impl Script {
     }
 
     fn nested(text: &str, depth: usize) -> Self {
-        let Self { commands, comment } = Self::split(text);
-        let unfold = |words: Vec<String>| match inline_script(&words).filter(|_| depth > 0) {
-            Some(inner) => Self::nested(inner, depth - 1).commands,
-            None => vec![words],
+        let mut script = Self::split(text);
+        let unfold = |command: Command| match programs::inline_script(&command.words) {
+            Some(inner) if depth > 0 => Self::nested(inner, depth - 1).commands,
+            _ => vec![command],
         };
-        Self { commands: commands.into_iter().flat_map(unfold).collect(), comment }
+        script.commands = script.commands.into_iter().flat_map(unfold).collect();
+        script
     }
 
     fn split(text: &str) -> Self {
         let (mut script, mut words, mut word) = (Self::default(), Vec::new(), String::new());
-        let (mut closers, mut is_redirection) = (Vec::new(), false);
-        let mut chars = text.chars();
+        // The closers of the quotes and substitutions in this word, and of the groups around this command.
+        let (mut closers, mut groups) = (Vec::new(), Vec::new());
+        let mut is_redirection = false;
+        let mut chars = text.chars().peekable();
         loop {
             let next = chars.next();
+            let is_literal = !closers.iter().take(2).any(|closer| matches!(closer, ')' | '`'));
             match (next, closers.last().copied()) {
                 (Some(c), Some(closer)) if c == closer => {
                     closers.pop();
                 }
-                (Some(c), Some('\'')) => word.push(c),
-                (Some('\\'), _) => word.extend(chars.next()),
-                (Some('('), _) if word.ends_with('$') => closers.push(')'),
-                (Some('('), Some(')')) => closers.push(')'),
-                (Some(c), Some(_)) => word.push(c),
-                (Some(quote @ ('\'' | '"')), None) => closers.push(quote),
-                (Some('`'), None) => {
+                (Some(c), Some('\'')) => word.extend(is_literal.then_some(c)),
+                (Some('\\'), _) => word.extend(chars.next().and_then(|c| is_literal.then_some(c))),
+                (Some('$'), _) if matches!(chars.peek(), Some('(' | '{')) => {
+                    word.push('$');
+                    closers.push(if chars.next() == Some('(') { ')' } else { '}' });
+                }
+                (Some('`'), _) => {
                     word.push('$');
                     closers.push('`');
                 }
+                (Some('('), Some(')')) => closers.push(')'),
+                (Some(quote @ ('\'' | '"')), None | Some(')' | '`')) => closers.push(quote),
+                (Some(c), Some(_)) => word.extend(is_literal.then_some(c)),
                 (Some('#'), None) if word.is_empty() => {
                     script.comment = Some(chars.by_ref().collect::<String>().trim().to_owned());
                 }
                 (Some('&' | '|'), None) if is_redirection && word.is_empty() => {}
                 (Some(c), None) if !" \t;&|()<>".contains(c) => word.push(c),
                 _ => {
+                    track_group(&mut groups, &words, &word, next);
                     if !word.is_empty() {
-                        let is_target = std::mem::take(&mut is_redirection);
-                        words.extend(Some(std::mem::take(&mut word)).filter(|_| !is_target));
+                        let word = std::mem::take(&mut word);
+                        if !std::mem::take(&mut is_redirection) {
+                            words.push(word);
+                        }
                     }
                     match next {
                         Some('<' | '>') => is_redirection = true,
                         Some(' ' | '\t') => {}
-                        _ => script.commands.push(std::mem::take(&mut words)),
+                        _ if words.is_empty() => {}
+                        _ => {
+                            let has_fallback = next == Some('|') && chars.peek() == Some(&'|');
+                            script.commands.push(Command { words: std::mem::take(&mut words), has_fallback });
+                        }
                     }
                 }
             }
             if next.is_none() {
+                script.unclosed = closers.pop().or(groups.pop());
                 return script;
             }
         }
@@ -105,7 +97,7 @@ impl Script {
 
     /// The `--job` of a `tickwatch run` in it.
     pub fn wrapped_job(&self) -> Option<&str> {
-        self.commands.iter().find_map(|words| {
+        self.commands.iter().find_map(|Command { words, .. }| {
             let at = words.windows(2).position(|pair| base_name(&pair[0]) == "tickwatch" && pair[1] == "run")?;
             let mut options = words[at + 2..].iter().map(String::as_str).take_while(|word| *word != "--");
             let flag = options.find(|word| word.starts_with("--job") || word.starts_with("-j"))?;
@@ -114,58 +106,28 @@ impl Script {
         })
     }
 
-    /// The program or script that does the work, without its folder and ending.
-    pub fn program(&self) -> Option<&str> {
-        let programs = || self.commands.iter().filter_map(|words| program_of(words));
-        let name = programs().find(|name| !PRELUDES.contains(name)).or_else(|| programs().next_back())?;
-        let stem = name.rsplit_once('.').filter(|(_, ending)| SCRIPT_ENDINGS.contains(ending));
-        Some(stem.map_or(name, |(stem, _)| stem))
+    /// Whether a test keeps it from its work where systemd runs, as packages do that also ship a timer.
+    pub fn yields_to_systemd(&self) -> bool {
+        let has = |command: &Command, wanted: &str| command.words.iter().any(|it| it.trim_end_matches('/') == wanted);
+        let Some(at) = self.commands.iter().position(|command| has(command, SYSTEMD_FOLDER)) else { return false };
+        let (test, Some(next)) = (&self.commands[at], self.commands.get(at + 1)) else { return false };
+        let is_test = ["test", "[", "[["].iter().any(|name| test.words.iter().any(|word| base_name(word) == *name));
+        let passes_under_systemd = !has(test, "!");
+        let next_runs_under_systemd = passes_under_systemd != test.has_fallback;
+        is_test && next_runs_under_systemd == has(next, "exit")
     }
 }
 
-/// The script of `sh -c SCRIPT`, `flock FILE -c SCRIPT` or `su USER -c SCRIPT`.
-fn inline_script(words: &[String]) -> Option<&str> {
-    let takes_script = |word: &String| ["sh", "bash", "dash", "zsh", "flock", "su"].contains(&base_name(word));
-    let flag = words.iter().position(|word| ["-c", "-lc", "-ec"].contains(&word.as_str()))?;
-    let host = words[..flag].iter().rposition(takes_script)?;
-    // Anything more between the two is another program, whose `-c` means something else.
-    let operands = words[host + 1..flag].iter().filter(|word| !is_option_or_number(word)).count();
-    let allowed = usize::from(matches!(base_name(&words[host]), "flock" | "su"));
-    let is_launched = program_of(&words[..host]).is_none();
-    words.get(flag + 1).map(String::as_str).filter(|_| operands <= allowed && is_launched)
-}
-
-fn program_of(words: &[String]) -> Option<&str> {
-    let (mut words, mut lock_file_follows) = (words.iter().map(String::as_str), false);
-    while let Some(word) = words.next() {
-        let name = base_name(word);
-        if ["-u", "-g", "-s", "--user", "--group", "--signal", "--regex"].contains(&word) && !lock_file_follows {
-            words.next();
-        } else if word.contains('=') || is_option_or_number(word) || std::mem::take(&mut lock_file_follows) {
-            continue;
-        } else if LAUNCHERS.contains(&name) {
-            lock_file_follows = name == "flock";
-        } else if INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')) {
-            return Some(script_of(words).unwrap_or(name));
-        } else {
-            return Some(name);
-        }
+/// Follows `( … )` and `{ …; }` as a `word` ends at `next`. A brace counts only where a command begins.
+fn track_group(groups: &mut Vec<char>, earlier: &[String], word: &str, next: Option<char>) {
+    if word == "{" && earlier.is_empty() {
+        groups.push('}');
+    } else if word == "}" {
+        groups.pop_if(|closer| *closer == '}');
     }
-    None
-}
-
-fn script_of<'a>(mut arguments: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let is_code_flag = |word: &str| word.len() <= 4 && word.ends_with(['c', 'e', 'E', 'p', 'r']) && word != "-jar";
-    let first = arguments.find(|word| !word.starts_with('-') || is_code_flag(word))?;
-    let is_plain = first.chars().all(|c| c.is_alphanumeric() || "/._-~${}".contains(c));
-    (is_plain && !first.starts_with('-')).then(|| base_name(first))
-}
-
-/// A number may have a unit, as in `timeout 5m`.
-fn is_option_or_number(word: &str) -> bool {
-    word.starts_with('-') || word.trim_end_matches(['s', 'm', 'h', 'd']).parse::<f64>().is_ok()
-}
-
-fn base_name(path: &str) -> &str {
-    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+    if next == Some('(') {
+        groups.push(')');
+    } else if next == Some(')') {
+        groups.pop_if(|closer| *closer == ')');
+    }
 }

@@ -35,7 +35,12 @@ pub fn read(paths: &[PathBuf], harvest: &mut Harvest) -> Vec<TimerUnit> {
     files.extend(drop_in_files(paths, harvest));
     let (mut units, mut names) = (Vec::new(), HashSet::new());
     let mut drop_ins: HashMap<String, BTreeMap<String, Vec<Setting>>> = HashMap::new();
-    for input in files.iter().filter_map(|path| Input::read(path, harvest)).collect::<Vec<_>>() {
+    // An empty file is how a unit is masked.
+    let read = |path: &PathBuf| match path == Path::new(inputs::STDIN) {
+        true => Input::read_filled(path, paths, harvest),
+        false => Input::read(path, harvest),
+    };
+    for input in files.iter().filter_map(read).collect::<Vec<_>>() {
         for Fragment { path, place, settings } in fragments(&input, harvest) {
             let (file, folder) = (file_name(&path), folder_name(&path));
             let name = file.strip_suffix(".timer");
