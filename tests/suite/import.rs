@@ -75,7 +75,8 @@ fn a_crontab_reads_the_same_however_it_was_saved() {
     let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let latin1_comment = [b"# caf\xe9\n", text.as_bytes()].concat();
     let expected = import(&["crontab"], &text).jobs;
-    for saved in [windows.into_bytes(), utf16, latin1_comment, text.replace('\n', "\r").into_bytes()] {
+    let texts = [windows, text.replace('\n', "\r"), text.replace('\n', "  \n"), format!("```cron\n{text}```\n")];
+    for saved in texts.map(String::into_bytes).into_iter().chain([utf16, latin1_comment]) {
         assert_eq!(import(&["crontab", "-"], saved).jobs, expected);
     }
 }
@@ -125,6 +126,9 @@ fn a_name_is_the_program_and_never_its_arguments() {
         ("docker system prune -af", "docker-system-prune"),
         ("bash -l -c 'cd /app && RAILS_ENV=production bundle exec rake orders:expire'", "rake-orders-expire"),
         ("php -d memory_limit=1G /srv/artisan schedule:run", "artisan-schedule-run"),
+        ("sudo -Hu www-data $PHP /srv/tidy.php", "tidy"),
+        ("cd /srv && echo done > stamp", "echo"),
+        ("/opt/cafe\u{301}", "caf\u{e9}"),
         ("su - postgres -c 'vacuumdb -a'", "vacuumdb"),
         ("pgrep -f worker || poetry run python -m shop.worker", "shop.worker"),
         ("[ -x /usr/bin/tally ] && if [ -f /a ]; then nice -n10 /usr/bin/tally; fi", "tally"),
@@ -281,9 +285,9 @@ fn lines_that_the_log_cannot_tell_apart_make_one_job() {
 fn input_without_jobs_is_an_error() {
     for source in ["crontab", "systemd", "kubernetes", "healthchecks"] {
         for nothing in ["", "\u{feff} \r\n"] {
-            import(&[source], nothing).reports(&["<stdin>: cannot be read: it is empty", "no jobs were found"]);
+            import(&[source], nothing).reports(&["<stdin>: cannot be read: it is empty"]);
         }
-        import(&[source], "error: You must be logged in\n").reports(&["no jobs were found"]);
+        assert_eq!(import(&[source], "error: You must be logged in\n").code, 2);
     }
     import(&["kubernetes"], "kind: List\nitems: []\n").reports(&["no jobs were found"]);
     import(&["healthchecks"], r#"{"checks": []}"#).reports(&["no jobs were found"]);
@@ -314,6 +318,7 @@ fn a_line_that_cron_misreads_is_reported() {
         (user, "@daily rm ${FILE%.gz}", "skipped: cron ends the command at the bare `%`"),
         (user, "@daily (date +%s; backup) > /log", "skipped: cron ends the command at the bare `%`"),
         (user, "@daily echo it's done", "skipped: its command lacks a closing '"),
+        (user, "@daily backup && \\", "cron does not continue a line"),
         (user, "@daily date +%F >> /log", "cron ends the command at the bare `%`"),
         (user, "@daily curl https://example.com/a%20b", "cron ends the command at the bare `%`"),
         (system, r"@daily root test -x /bin/renew -a \! -d /run/systemd/system && renew", "its guard stops it"),
@@ -429,4 +434,31 @@ fn projects_that_share_a_slug_get_a_prefix_each() {
     let merged = import(&["healthchecks"], format!("{}\n{}\n", check("backup", 1), check("backup", 3)));
     assert!(merged.jobs.len() == 2 && !merged.names().contains(&"backup"));
     merged.reports(&["<stdin>:2: backup is the slug of several checks"]);
+}
+
+#[test]
+fn a_file_that_cannot_be_parsed_names_its_fault() {
+    let cases = [
+        ("healthchecks", "{\"checks\": [\n{\"grace\": 1,}]}", ":2: cannot be read: JSON takes no comma"),
+        ("healthchecks", "// prod\n[]", "JSON takes no comments"),
+        ("healthchecks", "[{\"grace\": NaN}]", "JSON has no NaN"),
+        ("healthchecks", "[{\"grace\":\u{a0}1}]", "no-break space"),
+        ("healthchecks", "<html>502</html>", "it is a web page"),
+        ("healthchecks", "{\"checks\": [", "it is cut short"),
+        ("kubernetes", "kind: CronJob\nspec:\n\tschedule: x\n", ":3: cannot be read: this line is indented with a tab"),
+        ("kubernetes", "apiVersion:\u{a0}v1\nkind: CronJob\n", ":1: cannot be read: this line has a no-break space"),
+    ];
+    for (source, text, cause) in cases {
+        import(&[source], text).reports(&[cause]);
+    }
+}
+
+#[test]
+fn a_file_whose_ending_is_in_capitals_is_not_passed_over() {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), "CHECKS.JSON", r#"[{"slug": "a", "timeout": 60}]"#);
+    write(folder.path(), "poll.TIMER", "[Timer]\nOnCalendar=daily\n");
+    let folder = folder.path().to_str().unwrap();
+    assert_eq!(import(&["healthchecks", folder], "").names(), ["a"]);
+    import(&["systemd", folder], "").reports(&["poll.TIMER:1: skipped: systemd ignores"]);
 }

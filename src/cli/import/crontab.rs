@@ -124,6 +124,7 @@ impl Table {
                 script.yields_to_systemd(),
                 "its guard stops it where systemd runs, and may count as a failure: there, remove this job and import its timer",
             ),
+            (command.ends_with(" \\"), "cron does not continue a line after `\\`: write the command on one line"),
             (reads_log && !is_logged, "cronie does not log a line that begins with `-`: wrap it in `tickwatch run`"),
             (
                 reads_log && command.contains(char::REPLACEMENT_CHARACTER),
@@ -150,9 +151,9 @@ impl Table {
         }
         let label = script.comment.filter(|comment| names::slug(comment, usize::MAX).is_some());
         let name = label.or_else(|| programs::name_of(script.commands.iter().map(|command| &command.words[..])));
-        let identity = format!("{} {} {command}", fields.join(" "), user.unwrap_or_default());
+        let identity = format!("{} {} {}", fields.join(" "), user.unwrap_or_default(), command.trim_ascii_end());
         let wish = Wish::new(&name.unwrap_or_default(), &[user, time_of_day(&fields).as_deref()], &identity);
-        (job.command, job.user) = (Some(command.into()), user.map(Name::from));
+        (job.command, job.user) = (Some(command.trim_ascii_end().into()), user.map(Name::from));
         harvest.add(place, wish, job);
         Ok(())
     }

@@ -113,6 +113,9 @@ impl Harvest {
 
     pub fn report(&self) -> String {
         let notes: String = self.notes.iter().flat_map(|note| [note, "\n"]).collect();
+        if self.is_empty() {
+            return notes;
+        }
         format!("{notes}{} imported, {} skipped\n", text::counted(self.jobs.len(), "job"), self.skipped)
     }
 }

@@ -109,7 +109,7 @@ fn split(text: &str) -> Result<Vec<Vec<&RawValue>>, (usize, String)> {
     }
     let (mut lists, mut singles) = (Vec::new(), Vec::new());
     for document in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
-        let document = document.map_err(|error| (error.line().max(1), without_position(&error)))?;
+        let document = document.map_err(|error| (error.line().max(1), syntax_cause(text, &error)))?;
         let first_line = || 1 + text[..offset_in(text, document)].matches('\n').count();
         let placed =
             |error: serde_json::Error| (first_line() + error.line().saturating_sub(1), without_position(&error));
@@ -127,6 +127,22 @@ fn split(text: &str) -> Result<Vec<Vec<&RawValue>>, (usize, String)> {
     }
     lists.push(singles);
     Ok(lists)
+}
+
+/// Names what hands and other programs put into JSON, where the parser says only what it expected.
+fn syntax_cause(text: &str, error: &serde_json::Error) -> String {
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let rest = &line[line.floor_char_boundary(error.column().saturating_sub(1))..];
+    let cause = match rest.chars().next() {
+        _ if error.is_eof() => "it is cut short",
+        Some('<') => "it is a web page, not JSON",
+        Some('/' | '#') => "JSON takes no comments",
+        Some('}' | ']') => "JSON takes no comma before a closing bracket",
+        _ if rest.starts_with("NaN") || rest.starts_with("Infinity") => "JSON has no NaN or Infinity",
+        Some(c) if c.is_whitespace() && !c.is_ascii() => "JSON takes no no-break space",
+        _ => return format!("it is not JSON ({})", without_position(error)),
+    };
+    cause.into()
 }
 
 fn without_position(error: &impl ToString) -> String {

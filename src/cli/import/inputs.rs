@@ -30,6 +30,7 @@ impl Input {
         };
         let bytes = bytes.map_err(|cause| harvest.fail(&Place { file: label.clone(), line: None }, cause)).ok()?;
         let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+        let text = without_fence(text);
         Some(Self { path, text, label })
     }
 
@@ -55,6 +56,14 @@ impl Input {
     }
 }
 
+/// Blanks the ``` lines around text that was copied from a Markdown page, so that line numbers stay right.
+fn without_fence(text: String) -> String {
+    if !text.trim_start().starts_with("```") {
+        return text;
+    }
+    text.lines().flat_map(|line| [if line.starts_with("```") { "" } else { line }, "\n"]).collect()
+}
+
 fn read_all(source: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if source.take(INPUT_BYTES + 1).read_to_end(&mut bytes)? as u64 > INPUT_BYTES {
@@ -69,7 +78,7 @@ pub enum Subfolders {
     Ignore,
 }
 
-/// The paths as given, with each folder replaced by the files in it that are `wanted`.
+/// The paths as given, with each folder replaced by the files in it that are `wanted` by their name in lower case.
 pub fn files(
     paths: &[PathBuf],
     subfolders: Subfolders,
@@ -90,7 +99,7 @@ pub fn files(
         // A linked folder may lead back here.
         let takes = |entry: &PathBuf| match entry.is_dir() {
             true => subfolders == Subfolders::Search && !entry.is_symlink(),
-            false => wanted(file_name(entry)),
+            false => wanted(&file_name(entry).to_lowercase()),
         };
         pending.extend(entries(&path, harvest).into_iter().rev().filter(takes));
     }

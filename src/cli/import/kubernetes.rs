@@ -71,7 +71,7 @@ pub fn import(paths: &[PathBuf], harvest: &mut Harvest) {
         for (first_line, text) in documents(&input.text).into_iter().filter(|(_, text)| text.contains("CronJob")) {
             match parse(text) {
                 Ok(document) => import_document(&document, text, |line| input.at(first_line + line), harvest),
-                Err((line, problem)) if text.contains("{{") => {
+                Err((line, problem)) if text.replace("${{", "").contains("{{") => {
                     let fix = "if it is a template, import the output of `helm template`";
                     harvest.fail(&input.at(first_line + line), format_args!("{problem}: {fix}"));
                 }

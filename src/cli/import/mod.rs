@@ -87,11 +87,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     io::stderr().write_all(harvest.report().as_bytes())?;
     // An empty list would pass for a config, and nothing would be watched.
     if harvest.is_empty() {
-        writeln!(
-            io::stderr(),
-            "no jobs were found, so nothing is printed: check that the input is {}",
-            args.source.input()
-        )?;
+        if !harvest.has_unread_input() {
+            writeln!(io::stderr(), "no jobs were found, so nothing is printed: give {}", args.source.input())?;
+        }
         return Ok(ExitCode::from(2));
     }
     io::stdout().write_all(harvest.yaml()?.as_bytes())?;

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::mask;
@@ -43,6 +44,7 @@ impl Wish {
 
 /// Letters and digits of any script, with what a URL or a shell would trip over made a hyphen.
 pub fn slug(text: &str, most_chars: usize) -> Option<String> {
+    let text: String = text.nfc().collect();
     let words = text.split(|c: char| !c.is_alphanumeric() && !"._-@".contains(c)).filter(|word| !word.is_empty());
     let joined: String = words.collect::<Vec<_>>().join("-").chars().take(most_chars).collect();
     Some(joined.trim_matches(['.', '-']).to_owned()).filter(|slug| !slug.is_empty())

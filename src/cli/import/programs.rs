@@ -22,7 +22,8 @@ const TOOLS: &str = "apt apt-get aws borg certbot chmod chown cp curl dnf du fin
 /// Words and programs that are followed by the real program: their names, their options that take a value, and how
 /// many operands come first.
 const LAUNCHERS: &[(&str, &str, usize)] = &[
-    ("{ } ! if then elif else while until do exec nohup setsid chronic cronic run-one nocache busybox npx", "", 0),
+    ("{ } ! if then elif else while until do exec nohup setsid chronic cronic nocache busybox npx", "", 0),
+    ("run-one run-one-constantly run-this-one", "", 0),
     ("sh bash dash ash ksh zsh", "-o", 0),
     ("env", "-u -C --unset --chdir", 0),
     ("nice ionice stdbuf cpulimit", "-n -c -l --class", 0),
@@ -89,6 +90,7 @@ enum Role {
     /// Such as `perl -e 'sleep rand 3600'`, or the ping that announces a start.
     Aside,
     Prelude,
+    ChangeOfFolder,
 }
 
 /// The program or script that does the work, without its folder and ending.
@@ -115,8 +117,11 @@ fn launched(mut words: &[String]) -> Launched<'_> {
         if first.contains('=') {
             words = rest;
         } else if let Some((options, operands)) = launcher(name) {
-            // Go's programs take `--uuid` for `-uuid`.
-            let takes_value = |option: &str| lists(options, option) || lists(options, &option[1..]);
+            // Go's programs take `--uuid` for `-uuid`, and in `-Hu` the value is the last letter's.
+            let takes_value = |option: &str| {
+                let last = || format!("-{}", &option[option.len() - 1..]);
+                lists(options, option) || lists(options, &option[1..]) || is_short_options(option) && lists(options, &last())
+            };
             // Past the operands, so that the `-c` of `flock FILE -c` is among the options.
             let after =
                 (0..operands).fold(rest, |rest, _| past_options(rest, takes_value).get(1..).unwrap_or_default());
@@ -188,12 +193,14 @@ fn in_container<'a>(engine: &str, arguments: &'a [String]) -> Option<&'a [String
 fn program(words: &[String]) -> Option<(Role, String)> {
     let (first, mut arguments) = words.split_first()?;
     let mut name = base_name(first);
-    if is_interpreter(name) {
+    let is_variable_interpreter = name.starts_with('$') && arguments.first().is_some_and(|word| is_script(word));
+    if is_interpreter(name) || is_variable_interpreter {
         let Some((script, rest)) = script_of(arguments) else { return Some((Role::Aside, name.into())) };
         (name, arguments) = (script, rest);
     }
     if lists(PRELUDES, name) {
-        return Some((Role::Prelude, name.into()));
+        let role = if name == "cd" { Role::ChangeOfFolder } else { Role::Prelude };
+        return Some((role, name.into()));
     }
     let announces_start = |word: &String| word.contains("/start") || word.contains("state=run");
     if lists("curl wget", name) && arguments.iter().any(announces_start) {

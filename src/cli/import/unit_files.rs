@@ -43,6 +43,10 @@ pub fn read(paths: &[PathBuf], harvest: &mut Harvest) -> Vec<TimerUnit> {
     for input in files.iter().filter_map(read).collect::<Vec<_>>() {
         for Fragment { path, place, settings } in fragments(&input, harvest) {
             let (file, folder) = (file_name(&path), folder_name(&path));
+            if file.to_lowercase().ends_with(".timer") && !file.ends_with(".timer") {
+                harvest.skip(&place, "systemd ignores a file whose ending is not in lower case: rename it");
+                continue;
+            }
             let name = file.strip_suffix(".timer");
             let is_new_timer = match name {
                 Some(name) => names.insert(name.to_owned()),
