@@ -25,6 +25,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use sources::Source;
 pub use typed::choices;
+pub(crate) use yaml::mistyped;
 use yaml::{KeyPath, Problem};
 
 use crate::model::{JobSettings, Name, Plan, PoolSettings, limits};

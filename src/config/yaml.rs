@@ -91,7 +91,7 @@ fn without_secrets(message: &str) -> String {
 }
 
 /// The first line, at or near `blamed`, whose structure is typed with a character that only looks right.
-fn mistyped(text: &str, blamed: Option<usize>) -> Option<(usize, String)> {
+pub fn mistyped(text: &str, blamed: Option<usize>) -> Option<(usize, String)> {
     let near = |number: usize| blamed.is_none_or(|blamed| number.abs_diff(blamed) <= 20);
     (1..).zip(text.lines()).filter(|(number, _)| near(*number)).find_map(|(number, line)| {
         let indent = &line[..line.len() - line.trim_start_matches(|c: char| c.is_whitespace() || c == '-').len()];

@@ -279,6 +279,10 @@ fn lines_that_the_log_cannot_tell_apart_make_one_job() {
     let found = import(&["crontab"], "@daily mysqldump -pone shop\n@daily mysqldump  -ptwo shop\n");
     assert_eq!(found.names(), ["mysqldump"]);
     found.reports(&["<stdin>:2: skipped: <stdin>:1 has the same command"]);
+
+    let found = import(&["crontab"], "0 2 * * 1-5 dump\n0 2 * * 6 dump\n0 3 * * * dump\n0 2 1 * * dump\n");
+    assert_eq!(found.jobs.len(), 3);
+    found.reports(&["<stdin>:4: skipped: <stdin>:1 has the same command"]);
 }
 
 #[test]

@@ -11,6 +11,10 @@ use super::names::{self, Wish};
 use crate::mask;
 use crate::model::{Job, JobSettings, Name, limits, text};
 use crate::schedule::Zone;
+use crate::time::Timestamp;
+
+/// Bounds the work on a command that very many lines share.
+const MOST_COMPARED: usize = 500;
 
 #[derive(Clone)]
 pub struct Place {
@@ -36,7 +40,8 @@ pub struct Harvest {
     /// Where each was first seen.
     fixed_names: HashMap<String, Place>,
     uuids: HashMap<String, Place>,
-    log_lines: HashMap<String, Place>,
+    /// The jobs that have each command.
+    commands: HashMap<String, Vec<(Place, Job)>>,
     notes: Vec<String>,
     skipped: usize,
     has_unread_input: bool,
@@ -92,15 +97,28 @@ impl Harvest {
         }
         let reread = serde_yaml::to_value(job).and_then(JobSettings::deserialize).map_err(|bad| bad.to_string())?;
         // The lines after the first point at the fault, which a one-line report has no room for.
-        Job::new(Name::default(), reread, &Zone::utc())
+        let checked = Job::new(Name::default(), reread, &Zone::utc())
             .map_err(|bad| bad.to_string().lines().next().unwrap_or_default().to_owned())?;
         claim(&mut self.uuids, job.uuid.as_deref(), place).map_err(|first| format!("{first} has the same uuid"))?;
-        claim(&mut self.log_lines, log_line(job).as_deref(), place).map_err(|first| {
-            let fix = "remove one, add a `# label` to each, or list their machines under that job's `hosts`";
-            format!("{first} has the same command, user and schedule, so the log cannot tell them apart: {fix}")
-        })?;
+        self.claim_log_lines(place, checked)?;
         claim(&mut self.fixed_names, wish.fixed(), place)
             .map_err(|first| format!("{first} has the same job name, and a job has one schedule: give each its own"))
+    }
+
+    /// Cron's log gives only a command, a user and a time, so two jobs must not have all three in common.
+    fn claim_log_lines(&mut self, place: &Place, job: Job) -> Result<(), String> {
+        let (Some(command), Some(cron)) = (&job.rules.command, job.cron()) else { return Ok(()) };
+        let others = self.commands.entry(command.split_whitespace().collect::<Vec<_>>().join(" ")).or_default();
+        let is_rival = |other: &Job| {
+            let users_differ = job.rules.user.as_ref().zip(other.rules.user.as_ref()).is_some_and(|(a, b)| a != b);
+            !users_differ && other.cron().is_some_and(|other| other.fires_with(cron, Timestamp::default()))
+        };
+        if let Some((first, _)) = others.iter().take(MOST_COMPARED).find(|(_, other)| is_rival(other)) {
+            let fix = "end each line with its own `# label`, or list their machines under that job's `hosts`";
+            return Err(format!("{first} has the same command and user and a fire time in common: {fix}"));
+        }
+        others.push((place.clone(), job));
+        Ok(())
     }
 
     pub fn yaml(&self) -> serde_yaml::Result<String> {
@@ -118,12 +136,6 @@ impl Harvest {
         }
         format!("{notes}{} imported, {} skipped\n", text::counted(self.jobs.len(), "job"), self.skipped)
     }
-}
-
-/// All that a line of cron's log is matched by.
-fn log_line(job: &JobSettings) -> Option<String> {
-    let command: Vec<&str> = job.command.as_ref()?.split_whitespace().collect();
-    Some(format!("{:?}", (command, &job.user, &job.cron, job.timezone.as_ref().map(Zone::to_string))))
 }
 
 /// Fails with the place that had it first.

@@ -15,6 +15,7 @@ use super::inputs::{self, Input, Subfolders};
 use super::names::Wish;
 use super::scalars::{Switch, Whole};
 use super::templates::Parameters;
+use crate::config;
 use crate::model::{Concurrency, JobSettings, Name};
 use crate::schedule::{Dialect, Zone};
 
@@ -101,7 +102,10 @@ fn parse(text: &str) -> Result<Value, (usize, String)> {
     let mut document =
         serde_json::from_str(text).or_else(|_| serde_yaml::from_str::<Value>(text)).map_err(|error| {
             let line = error.location().map_or(0, |place| place.line().saturating_sub(1));
-            (line, error.to_string().split(" at line ").next().unwrap_or_default().to_owned())
+            match config::mistyped(text, Some(line + 1)) {
+                Some((number, cause)) => (number - 1, cause),
+                None => (line, error.to_string().split(" at line ").next().unwrap_or_default().to_owned()),
+            }
         })?;
     document.apply_merge().map_err(|error| (0, error.to_string()))?;
     Ok(document)

@@ -120,7 +120,9 @@ fn launched(mut words: &[String]) -> Launched<'_> {
             // Go's programs take `--uuid` for `-uuid`, and in `-Hu` the value is the last letter's.
             let takes_value = |option: &str| {
                 let last = || format!("-{}", &option[option.len() - 1..]);
-                lists(options, option) || lists(options, &option[1..]) || is_short_options(option) && lists(options, &last())
+                lists(options, option)
+                    || lists(options, &option[1..])
+                    || is_short_options(option) && lists(options, &last())
             };
             // Past the operands, so that the `-c` of `flock FILE -c` is among the options.
             let after =
