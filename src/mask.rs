@@ -10,7 +10,7 @@ use regex::{Captures, Regex};
 pub const MASK: &str = "***";
 
 /// How the name of a setting that holds a secret ends.
-const SECRET_NAME: &str = r"(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|credentials?|signature|(?:api|access|secret|private|account|auth|app|license|encryption|signing|routing|master)[-_.]?key(?:[-_]?base)?)";
+const SECRET_NAME: &str = r"(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|credentials?|signature|(?:api|access|secret|private|account|auth|app|license|encryption|signing|routing|master|ping)[-_.]?key(?:[-_]?base)?)";
 /// A value as a shell, JSON or a connection string has it. A quote that is never closed runs to the line's end.
 const VALUE: &str = r#"(?:\\"(?<escaped>[^"\n]*?)\\"|"(?<double>(?:[^"\\\n]|\\.)*)|'(?<single>[^'\n]*)|(?<bare>(?:[^ \t\r\n"'\\&;]|\\[^n"])+))"#;
 /// The rest of one command of a shell line.
@@ -39,8 +39,8 @@ const RULES: &[Rule] = &[
     rule(&["@tcp(", "@unix("], r#"[A-Za-z0-9_]:([^ \t\n"']+)@(?:tcp|unix)\("#),
     rule(&["key=", "sig=", "sign=", "auth="], r"(?i)[?&](?:key|sig|sign|auth)=([A-Za-z0-9%+/=._-]{8,})"),
     rule(
-        &["hooks.slack.com", "/webhooks/", "/v2/hook/", "hc-ping.com"],
-        r"(?:hooks\.slack\.com/[a-z]+/([A-Za-z0-9/]+)|(?:/api/webhooks/[0-9]+|/bot/v2/hook|hc-ping\.com)/([A-Za-z0-9_-]{20,}))",
+        &["hooks.slack.com", "/webhooks/", "/v2/hook/", "hc-ping.com", "/ping/", "-uuid"],
+        r"(?:hooks\.slack\.com/[a-z]+/([A-Za-z0-9/]+)|(?:/api/webhooks/[0-9]+|/bot/v2/hook|hc-ping\.com)/([A-Za-z0-9_-]{20,})|(?:/ping/|-uuid[ =])([0-9a-f]{8}-[0-9a-f-]{27})|/ping/([A-Za-z0-9]{22,})/)",
     ),
     // Settings, arguments and headers.
     Rule {
@@ -306,6 +306,7 @@ mod tests {
     /// Each secret is marked «so». It is joined here, so that no scanner takes these for live keys.
     #[test]
     fn a_secret_goes_and_the_rest_stays() {
+        let marks = Regex::new("«[^»]*»").unwrap();
         for marked in [
             "cannot reach postgres://app:«marigold42»@db/app",
             "redis://:«p@ss»@cache:6379/0 refused",
@@ -317,6 +318,7 @@ mod tests {
             "GET https://example.com/send?key=«693a91f6-7xxx»&debug=1",
             "POST https://hooks.slack.com/services/«T000/B000/XXXX» failed",
             "curl https://hc-ping.com/«5bf66975-d4c7-4bf5-bcc8-b8d8a82ea278»/fail",
+            "runitor -uuid «5bf66975-d4c7-4bf5-bcc8-b8d8a82ea278» -- curl https://a/ping/«0123456789abcdef01234567»/b",
             "PGPASSWORD=«tulip» pg_dump shop",
             "AWS_SECRET_ACCESS_KEY='«a b$C»' aws s3 sync",
             "mysqldump -u app --password=«foxglove9» shop",
@@ -347,7 +349,7 @@ mod tests {
             "«cd\nefgh\n»-----END PRIVATE KEY-----",
         ] {
             let text = marked.replace(['«', '»'], "");
-            let wanted = Regex::new("«[^»]*»").unwrap().replace_all(marked, MASK);
+            let wanted = marks.replace_all(marked, MASK);
             assert_eq!(secrets(&text), wanted);
             assert_eq!(secrets(&wanted), wanted, "masking again");
         }
