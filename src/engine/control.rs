@@ -11,7 +11,7 @@ impl Engine {
             Control::Define(job, settings) => _ = self.define(&job, settings),
             Control::Remove(job) => self.jobs.key(&job).into_iter().for_each(|key| self.undefine(key)),
             Control::Acknowledge(id) => self.accept_pace(id),
-            Control::Silence(_) | Control::EndSilence(_) => {}
+            Control::Silence(_) | Control::EndSilence(_) | Control::Rename { .. } => {}
         }
     }
 

@@ -77,6 +77,7 @@ impl Engine {
         let host = event.host.clone();
         let is_register = event.phase == crate::model::Phase::Register;
         let report = Report { event, time, timed_from: arrival.timed(time), historical: self.alerts.quiet };
+        let past: Vec<_> = watched.state.runs.past.iter().map(|run| (run.id, watched.counted(run))).collect();
         let step = watched.state.runs.pair(&watched.job, report, &mut self.seen);
 
         // A resend carries the times of its first sending.
@@ -87,12 +88,13 @@ impl Engine {
             self.read_clock(host.as_ref(), Some(key), reading);
         }
         if let Some(step) = step {
-            self.judge_step(key, step, arrival.timed(time));
+            let replaces = past.iter().find(|(id, _)| *id == step.run.id).map(|it| it.1);
+            self.judge_step(key, step, replaces, arrival.timed(time));
         }
     }
 
     /// `timed` is when the step happened, by our clock.
-    fn judge_step(&mut self, key: JobKey, mut step: Step, timed: Timestamp) {
+    fn judge_step(&mut self, key: JobKey, mut step: Step, replaces: Option<crate::model::Counted>, timed: Timestamp) {
         if step.is_new || step.start_found {
             self.place_run(key, &mut step, timed);
         }
@@ -105,6 +107,7 @@ impl Engine {
             watched.state.history.expect(1);
         }
 
+        run.expected |= opened_slot;
         let closed = step.ended || (step.is_new && run.status == Status::Started);
         let flawed = bad_result::on_step(watched, run, step.ended, alerts);
         if let Some(duration) = run.duration.filter(|_| step.measured && run.status.worked()) {
@@ -138,6 +141,12 @@ impl Engine {
         // A complete run has given up its details, so a straggling log line must not store it again.
         if closed || step.start_found || run.status == Status::Lost {
             self.runs.push((watched.job.name.clone(), run.clone()));
+            self.history.push(crate::model::HistoryEntry::Run {
+                job: watched.id(),
+                run: run.clone(),
+                counted: watched.counted(run),
+                replaces,
+            });
         }
         let (id, lane) = (run.id, watched.state.ledger.lane_of(&run.host));
         let pool = watched.job.rules.pool.clone().filter(|_| closed).map(|pool| (pool, run.host.clone()));

@@ -172,7 +172,10 @@ impl Engine {
         if self.jobs.len() >= limits::JOBS && !self.plan.jobs.contains_key(name) {
             return None;
         }
-        let key = self.jobs.insert(Job::bare(name.clone(), self.plan.zone.clone()), State::default());
+        self.meta.last_job += 1;
+        let id = crate::model::JobId(self.meta.last_job);
+        self.history.push(crate::model::HistoryEntry::Job { job: id, name: name.clone(), retired: None });
+        let key = self.jobs.insert(Job::bare(name.clone(), self.plan.zone.clone()), State { id, ..State::default() });
         self.refit(key);
         Some(key)
     }
@@ -250,5 +253,6 @@ impl Engine {
         self.pools.forget_job(name);
         self.job_left_host(name, watched.last_host());
         self.jobs.removed.push(name.clone());
+        self.history.push(crate::model::HistoryEntry::JobRemoved(watched.id()));
     }
 }

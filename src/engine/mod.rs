@@ -35,7 +35,7 @@ pub use snapshot::{Record, UnreadableRecord};
 use timers::Timer;
 pub use watched::Watched;
 
-use crate::model::{Action, Alert, Day, Input, Kind, Name, Plan, Run};
+use crate::model::{Action, Alert, Context, Day, HistoryEntry, Input, Kind, Name, Plan, Run};
 use crate::time::Timestamp;
 
 pub struct Engine {
@@ -50,6 +50,7 @@ pub struct Engine {
     timers: timers::Timers,
     runs: Vec<(Name, Run)>,
     days: Vec<(Name, Day)>,
+    history: Vec<HistoryEntry>,
     runaways: Vec<(Name, Timestamp)>,
 }
 
@@ -59,6 +60,8 @@ struct Meta {
     last_run: u64,
     gaps: blind::Gaps,
     positions: BTreeMap<Name, String>,
+    #[serde(default)]
+    last_job: u64,
 }
 
 /// What the caller must store and act on.
@@ -67,6 +70,7 @@ pub struct Effects {
     /// Runs that are no longer open, by job. A run comes again if a late event corrects it.
     pub runs: Vec<(Name, Run)>,
     pub days: Vec<(Name, Day)>,
+    pub history: Vec<HistoryEntry>,
     pub alerts: Vec<AlertChange>,
 }
 
@@ -92,6 +96,7 @@ impl Engine {
             timers: timers::Timers::default(),
             runs: Vec::new(),
             days: Vec::new(),
+            history: Vec::new(),
             runaways: Vec::new(),
         }
     }
@@ -107,6 +112,9 @@ impl Engine {
             Action::SourceHealth { source, error } => self.source_health(&source, error),
             Action::Discovered { source, jobs } => self.discover(&source, jobs),
             Action::Unseen { job, through } => self.pass_unseen(&job, through),
+            Action::Inventory(_) | Action::Expire { .. } => {}
+            Action::Raise(it) => self.alerts.raise(it.0, it.1, Context::in_zone(self.plan.zone.clone())),
+            Action::Resolve(it) => self.alerts.resolve(it.1, it.0.name(), it.0.host.as_ref()),
             Action::Clock { host, offset } => {
                 self.hear(Some(&host), self.now());
                 self.read_clock(Some(&host), None, detect::clock_skew::Reading::Stated(offset));
@@ -135,7 +143,11 @@ impl Engine {
 
     pub fn take_effects(&mut self) -> Effects {
         let (runs, days) = (std::mem::take(&mut self.runs), std::mem::take(&mut self.days));
-        Effects { runs, days, alerts: self.alerts.take_changes() }
+        let mut alerts = self.alerts.take_changes();
+        for change in &mut alerts {
+            change.alert.job_id = change.alert.subject.job.as_ref().and_then(|name| self.job(name)).map(Watched::id);
+        }
+        Effects { runs, days, history: std::mem::take(&mut self.history), alerts }
     }
 
     pub fn now(&self) -> Timestamp {

@@ -83,7 +83,21 @@ impl Engine {
             Deadline::Retry => failing::on_deadline(watched, alerts),
             Deadline::Thread(fire) => self.check_starved(key, fire),
             Deadline::Due(lane, fire) => {
-                if let Some(miss) = missed::judge(watched, lane, fire, &self.meta.gaps, &self.pools, alerts) {
+                let before = watched.state.history.missed;
+                let judged = missed::judge(watched, lane, fire, &self.meta.gaps, &self.pools, alerts);
+                if watched.state.history.missed > before {
+                    self.history.push(crate::model::HistoryEntry::Miss(crate::model::Miss {
+                        job: watched.id(),
+                        host: watched.state.ledger.lanes[lane].host.clone(),
+                        kind: crate::model::MissKind::Missed,
+                        first: fire,
+                        last: fire,
+                        count: 1,
+                        day: watched.job.zone.day(fire),
+                        cause: Some("unknown"),
+                    }));
+                }
+                if let Some(miss) = judged {
                     self.name_twin(key, &miss);
                     self.missed_on_host(key, miss);
                 }
@@ -119,6 +133,12 @@ impl Engine {
         watched.state.ledger.note(&watched.job, &run);
         watched.state.history.close(&run);
         self.runs.push((watched.job.name.clone(), run.clone()));
+        self.history.push(crate::model::HistoryEntry::Run {
+            job: watched.id(),
+            run: run.clone(),
+            counted: watched.counted(&run),
+            replaces: None,
+        });
         watched.state.runs.keep(&watched.job, run, false, &mut self.seen);
     }
 }

@@ -10,7 +10,7 @@ use super::history::History;
 use super::ledger::Ledger;
 use super::pairing::Runs;
 use super::timers::Armed;
-use crate::model::{Context, Day, Finding, Job, JobSettings, Name, Registration, Run, Subject, text};
+use crate::model::{Context, Counted, Day, Finding, Job, JobId, JobSettings, Name, Registration, Run, Subject, text};
 use crate::time::{Span, Timestamp};
 
 const GRACE: Span = Span::from_mins(2);
@@ -55,9 +55,25 @@ pub(super) struct State {
     /// The polled schedulers that have it.
     pub found_by: BTreeSet<Name>,
     pub paused: bool,
+    #[serde(default)]
+    pub id: JobId,
 }
 
 impl Watched {
+    pub fn id(&self) -> JobId {
+        self.state.id
+    }
+
+    /// Its own, and those of the jobs whose history it has taken over.
+    pub fn ids(&self) -> impl Iterator<Item = JobId> {
+        [self.state.id].into_iter()
+    }
+
+    pub(super) fn counted(&self, run: &Run) -> Counted {
+        let at = run.fire.unwrap_or(run.started);
+        Counted { at, day: self.job.zone.day(at), status: run.status, duration: run.duration, expected: run.expected }
+    }
+
     pub fn history(&self) -> &History {
         &self.state.history
     }

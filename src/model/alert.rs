@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Name};
+use super::{Finding, JobId, Name};
 use crate::schedule::Zone;
 use crate::time::Timestamp;
 
@@ -130,11 +130,27 @@ pub struct Alert {
     pub context: Context,
     /// It ended because it no longer applies, not because the problem did.
     pub dismissed: bool,
+    /// It was dismissed because its job retired.
+    #[serde(default)]
+    pub retired: bool,
+    #[serde(default)]
+    pub job_id: Option<JobId>,
 }
 
 impl Alert {
     pub fn new(id: u64, subject: Subject, finding: Finding, opened: Timestamp, context: Context) -> Self {
-        Self { id, subject, severity: finding.severity(), finding, opened, resolved: None, context, dismissed: false }
+        Self {
+            id,
+            subject,
+            severity: finding.severity(),
+            finding,
+            opened,
+            resolved: None,
+            context,
+            dismissed: false,
+            retired: false,
+            job_id: None,
+        }
     }
 
     pub fn kind(&self) -> Kind {

@@ -18,7 +18,13 @@ pub enum Control {
     Resume(Name),
     /// Adds a job, or replaces what it had registered.
     Define(Name, Registration),
+    /// Forgets a job with its history.
     Remove(Name),
+    /// If a job is called `to` already, it takes over the history and the baseline.
+    Rename {
+        from: Name,
+        to: Name,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -55,6 +55,16 @@ pub struct JobEvent {
     pub shard: Option<Shard>,
     pub details: Option<Box<Details>>,
     pub registration: Option<Registration>,
+    /// The instance that reports it. Most events have none, so it is held apart.
+    #[serde(default)]
+    pub reporter: Option<Box<Reporter>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reporter {
+    pub application: Name,
+    /// Left out where the run can outlive whoever reports it.
+    pub instance: Option<Name>,
 }
 
 impl JobEvent {
@@ -104,4 +114,6 @@ pub struct PoolSample {
     pub active: u32,
     pub queued: Option<u32>,
     pub rejected: Option<u64>,
+    #[serde(default)]
+    pub reporter: Option<Box<Reporter>>,
 }

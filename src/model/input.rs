@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Control, Event, Name, Registration};
+use super::{Control, Event, Finding, Inventory, Kind, Name, Registration, Subject};
 use crate::time::{Span, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +48,14 @@ pub enum Action {
         host: Name,
         offset: Span,
     },
+    Inventory(Box<Inventory>),
+    /// Forgets the jobs that retired before this, and the undeclared ones that have not run since.
+    Expire {
+        before: Timestamp,
+    },
+    /// Opens or updates an alert about tickwatch itself.
+    Raise(Box<(Subject, Finding)>),
+    Resolve(Box<(Subject, Kind)>),
 }
 
 impl Action {

@@ -130,6 +130,15 @@ pub struct Run {
     /// Which of the job's successes this is, from 1. Retention spares the latest.
     pub success_number: u64,
     pub details: Option<Box<Details>>,
+    /// It counts its fire time as expected.
+    #[serde(default)]
+    pub expected: bool,
+    /// Tells the log, application or direct sender that reported it from the others.
+    #[serde(default)]
+    pub channel: u32,
+    /// A fingerprint of the instance that runs it, or 0.
+    #[serde(default)]
+    pub instance: u64,
 }
 
 impl Run {

@@ -195,6 +195,7 @@ impl<'a> Written<'a> {
                     host,
                     at,
                     sent_at,
+                    reporter: None,
                 }));
             }
         };
@@ -229,6 +230,7 @@ impl<'a> Written<'a> {
             host,
             duration,
             attempt,
+            reporter: None,
         }))
     }
 
