@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::ApiError;
-use crate::model::{Alert, Finding, Holder, Kind, Name};
+use crate::model::{Holder, Kind, Name};
 use crate::monitor::{Monitor, Rejection};
 use crate::time::{Span, Timestamp};
 
@@ -104,12 +104,7 @@ pub struct ReceiverView {
 
 pub async fn sources(State(monitor): State<Monitor>) -> Result<Json<Sources>, ApiError> {
     let (queued, config, health) = (monitor.store.queue_lengths().await?, monitor.config(), &monitor.health);
-    let error = |kind, name: &Name| match monitor.live().engine.alert(kind, name, None) {
-        Some(Alert { finding: Finding::SourceDown { error } | Finding::DeliveryFailing { error }, .. }) => {
-            Some(error.clone())
-        }
-        _ => None,
-    };
+    let error = |kind, name: &Name| monitor.live().engine.alert(kind, name, None)?.finding.error().map(String::from);
     let source = |name: &Name| {
         let status = health.sources.lock().get(name).cloned().unwrap_or_default();
         SourceView {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ApiError, Params};
 use crate::clock;
+use crate::model::kinds::Missed;
 use crate::model::{Alert, Day, Finding, Job, Run, Status};
 use crate::monitor::Monitor;
 use crate::store::{AlertFilter, RunFilter};
@@ -164,7 +165,7 @@ fn hours(
     }
     let fires = |from: Timestamp| std::iter::successors(Some(from), |fire| job.fire_after(*fire)).take(100_000);
     for alert in alerts {
-        let Finding::Missed { first: began, latest, count: lost, .. } = alert.finding else { continue };
+        let Finding::Missed(Missed { first: began, latest, count: lost, .. }) = alert.finding else { continue };
         let from = if began < first { job.fire_after(first) } else { Some(began) };
         let missed =
             from.into_iter().flat_map(fires).take_while(|fire| *fire <= latest).filter(|fire| !job.is_excused(*fire));

@@ -5,6 +5,7 @@ use anyhow::Context as _;
 
 use super::usage;
 use crate::config::{Config, choices};
+use crate::model::kinds::Missed;
 use crate::model::{Alert, Context, Finding, MissCause, Notice, Reason, Subject};
 use crate::notify::Sender;
 use crate::time::Span;
@@ -26,8 +27,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     })?;
     let (now, grace) = (crate::clock::now(), Span::from_mins(2));
     let due = now - grace - Span::from_millis(now.millis() % Span::MINUTE.millis());
-    let finding =
-        Finding::Missed { first: due, latest: due, count: 1, grace, overtaken: true, cause: MissCause::Unknown };
+    let finding = Finding::Missed(Missed {
+        first: due,
+        latest: due,
+        count: 1,
+        grace,
+        overtaken: true,
+        cause: MissCause::Unknown,
+    });
     let runbook = receiver.language.pick(
         "This is a test, sent by `tickwatch test-notify`. Nothing is wrong.",
         "这是 `tickwatch test-notify` 发送的测试消息，一切正常。",

@@ -8,6 +8,7 @@ use super::Engine;
 use super::jobs::JobKey;
 use super::timers::{Armed, Timer};
 use super::watched::Watched;
+use crate::model::kinds::{MonitorGap, SourceDown};
 use crate::model::{Context, Finding, Kind, Name, Subject};
 use crate::time::{Span, Timestamp};
 
@@ -173,7 +174,7 @@ impl Engine {
             let count = jobs.len() as u32;
             jobs.sort_unstable();
             jobs.truncate(NAMED);
-            let finding = Finding::MonitorGap { from: first.from, until: last.until, jobs, count };
+            let finding = Finding::MonitorGap(MonitorGap { from: first.from, until: last.until, jobs, count });
             let subject = Subject::default();
             self.alerts.raise(subject.clone(), finding, Context::in_zone(self.plan.zone.clone()));
             self.alerts.resolve(Kind::MonitorGap, subject.name(), None);
@@ -193,7 +194,7 @@ impl Engine {
                 }
                 self.alerts.raise(
                     Subject::source(source),
-                    Finding::SourceDown { error: crate::mask::secrets(&error).into() },
+                    Finding::SourceDown(SourceDown { error: crate::mask::secrets(&error).into() }),
                     Context::in_zone(self.plan.zone.clone()),
                 );
             }

@@ -1,6 +1,7 @@
 //! What people's commands, and the health of receivers, do to the engine.
 
 use super::Engine;
+use crate::model::kinds::DeliveryFailing;
 use crate::model::{Context, Control, Finding, Kind, Name, Subject};
 
 impl Engine {
@@ -42,7 +43,11 @@ impl Engine {
     pub(super) fn receiver_health(&mut self, receiver: Name, error: Option<String>) {
         let Some(error) = error else { return self.alerts.resolve(Kind::DeliveryFailing, &receiver, None) };
         let subject = Subject { receiver: Some(receiver), ..Subject::default() };
-        self.alerts.raise(subject, Finding::DeliveryFailing { error }, Context::in_zone(self.plan.zone.clone()));
+        self.alerts.raise(
+            subject,
+            Finding::DeliveryFailing(DeliveryFailing { error }),
+            Context::in_zone(self.plan.zone.clone()),
+        );
     }
 
     pub(super) fn fit_receivers(&mut self) {

@@ -5,6 +5,7 @@ use super::detect::{duplicate, failing, missed, pool_saturated, shard_missing, s
 use super::jobs::JobKey;
 use super::timers::{Armed, Timer};
 use super::watched::Watched;
+use crate::model::kinds::Missed;
 use crate::model::{Finding, Kind, MissCause, Plan, Status};
 use crate::time::Timestamp;
 
@@ -117,7 +118,7 @@ impl Engine {
         let Some(name) = self.jobs.get(key).map(|watched| &watched.job.name) else { return };
         let Some(twin) = self.jobs.twin(name, miss.fire - super::ledger::EARLY) else { return };
         self.alerts.update(Kind::Missed, name, miss.listed_host.as_ref(), |alert| {
-            if let Finding::Missed { cause, .. } = &mut alert.finding {
+            if let Finding::Missed(Missed { cause, .. }) = &mut alert.finding {
                 *cause = MissCause::Misspelt { twin: twin.clone() };
             }
         });

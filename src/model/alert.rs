@@ -2,104 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, JobId, Name};
+use super::diagnosis::{Diagnosis, Language, Wording};
+use super::{Finding, JobId, Kind, Name, Severity, Subject};
 use crate::schedule::Zone;
 use crate::time::Timestamp;
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::EnumString,
-    strum::VariantArray,
-    JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Kind {
-    Missed,
-    Slow,
-    Failing,
-    ClockSkew,
-    PoolSaturated,
-    Stuck,
-    Overlap,
-    Duplicate,
-    ShardMissing,
-    ShardSkew,
-    WrongSchedule,
-    Slowing,
-    BadResult,
-    UpstreamFailed,
-    HostSilent,
-    SourceDown,
-    MonitorGap,
-    DeliveryFailing,
-    StoreDown,
-}
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::EnumString,
-    JsonSchema,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Severity {
-    Warning,
-    Critical,
-}
-
-/// What an alert is about. One alert of each kind can be open for it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Subject {
-    pub job: Option<Name>,
-    pub host: Option<Name>,
-    pub pool: Option<Name>,
-    pub source: Option<Name>,
-    pub receiver: Option<Name>,
-}
-
-impl Subject {
-    pub fn host(host: &Name) -> Self {
-        Self { host: Some(host.clone()), ..Self::default() }
-    }
-
-    pub fn source(source: &Name) -> Self {
-        Self { source: Some(source.clone()), ..Self::default() }
-    }
-
-    /// The most specific name.
-    pub fn name(&self) -> &str {
-        [&self.job, &self.pool, &self.source, &self.receiver, &self.host]
-            .into_iter()
-            .find_map(Option::as_deref)
-            .unwrap_or("tickwatch")
-    }
-}
 
 /// What a reader needs beside the finding, as it stood when the alert was last raised.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -159,5 +67,23 @@ impl Alert {
 
     pub fn state(&self) -> &'static str {
         if self.resolved.is_some() { "resolved" } else { "firing" }
+    }
+
+    pub fn diagnosis(&self) -> Diagnosis {
+        self.diagnosis_in(Language::En)
+    }
+
+    pub fn diagnosis_in(&self, language: Language) -> Diagnosis {
+        let (zone, error) = (&self.context.zone, self.context.error.as_deref());
+        let words = Wording { subject: &self.subject, zone, opened: self.opened, error, language };
+        match language {
+            Language::En => self.finding.english(&words),
+            Language::Zh => self.finding.chinese(&words),
+        }
+    }
+
+    pub fn summary(&self, language: Language) -> String {
+        let Diagnosis { facts, advice } = self.diagnosis_in(language);
+        format!("{facts}{}{advice}", language.pick(" ", ""))
     }
 }

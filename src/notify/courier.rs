@@ -11,7 +11,7 @@ use super::detail::Detail;
 use super::refresh;
 use crate::clock;
 use crate::config::receivers::Receiver;
-use crate::model::{Action, Alert, Finding, Kind, Notice};
+use crate::model::{Action, Kind, Notice};
 use crate::monitor::Monitor;
 use crate::store::{self, Attempt, Queued};
 use crate::time::{Span, Timestamp};
@@ -262,8 +262,8 @@ impl Courier {
         }
         let receiver = self.sender.receiver.name.clone();
         let reported = match self.monitor.live().engine.alert(Kind::DeliveryFailing, &receiver, None) {
-            Some(Alert { finding: Finding::DeliveryFailing { error }, .. }) => Some(error.clone()),
-            _ => None,
+            Some(alert) => alert.finding.error().map(String::from),
+            None => None,
         };
         let error = outcome.as_ref().err().map(ToString::to_string);
         if error != reported {

@@ -2,7 +2,7 @@
 
 use crate::config::channels::Channel;
 use crate::config::receivers::Receiver;
-use crate::model::{Alert, Finding};
+use crate::model::Alert;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
@@ -30,11 +30,7 @@ impl Detail {
         if let Some(error) = &mut alert.context.error {
             *error = note.into();
         }
-        if let Finding::SourceDown { error } | Finding::DeliveryFailing { error } | Finding::StoreDown { error } =
-            &mut alert.finding
-        {
-            *error = note.into();
-        }
+        alert.finding.replace_error(note);
         if self == Self::Bare {
             alert.context.runbook = None;
             // To Alertmanager the owner is a label, and so part of the alert's identity.

@@ -9,6 +9,7 @@ use super::courier::backoff;
 use super::refresh;
 use crate::clock;
 use crate::config::receivers::Receiver;
+use crate::model::kinds::StoreDown;
 use crate::model::{Alert, Context, Finding, Notice, Reason, Subject};
 use crate::monitor::Monitor;
 use crate::routing::audience;
@@ -38,7 +39,7 @@ async fn outage(monitor: &Monitor) {
     let alert = Alert::new(
         0,
         Subject::default(),
-        Finding::StoreDown { error },
+        Finding::StoreDown(StoreDown { error }),
         since,
         Context::in_zone(config.plan.zone.clone()),
     );

@@ -3,7 +3,7 @@
 use crate::config::Config;
 use crate::config::receivers::Receiver;
 use crate::engine::Engine;
-use crate::model::{Alert, Finding, Job, Kind, Name, Severity, Target};
+use crate::model::{Alert, Job, Kind, Name, Severity, Target};
 
 pub fn job_target(job: &Job) -> Target<'_> {
     let rules = &job.rules;
@@ -47,11 +47,7 @@ pub fn wants(
 
 /// The jobs whose people an alert concerns.
 fn jobs_of(alert: &Alert) -> Vec<&Name> {
-    match &alert.finding {
-        Finding::HostSilent { jobs, .. } | Finding::MonitorGap { jobs, .. } => jobs.iter().collect(),
-        Finding::PoolFull { holders, waiting, .. } => holders.iter().chain(waiting).map(|it| &it.job).collect(),
-        _ => alert.subject.job.iter().collect(),
-    }
+    alert.subject.job.iter().chain(alert.finding.concerned_jobs()).collect()
 }
 
 pub fn audience<'a>(alert: &Alert, engine: &Engine, config: &'a Config) -> Vec<&'a Name> {

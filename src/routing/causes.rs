@@ -1,6 +1,7 @@
 //! A cause mutes its symptoms.
 
 use crate::engine::Engine;
+use crate::model::kinds::Missed;
 use crate::model::{Alert, Finding, Kind, MissCause};
 use crate::time::Span;
 
@@ -11,13 +12,13 @@ const ONE_NIGHT: Span = Span::from_mins(22 * 60);
 pub fn cause<'a>(alert: &Alert, engine: &'a Engine) -> Option<&'a Alert> {
     let job = alert.subject.job.as_deref()?;
     match &alert.finding {
-        Finding::Missed { cause: MissCause::HostSilent { host, .. }, .. } => {
+        Finding::Missed(Missed { cause: MissCause::HostSilent { host, .. }, .. }) => {
             engine.alert(Kind::HostSilent, host, Some(host))
         }
-        Finding::Missed { first, latest, .. } if *latest - *first < ONE_NIGHT => {
+        Finding::Missed(Missed { first, latest, .. }) if *latest - *first < ONE_NIGHT => {
             engine.alert(Kind::WrongSchedule, job, None)
         }
-        Finding::Slow { .. } => engine.alert(Kind::Stuck, job, alert.subject.host.as_ref()),
+        Finding::Slow(_) => engine.alert(Kind::Stuck, job, alert.subject.host.as_ref()),
         _ => None,
     }
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::diagnosis::Language;
-use crate::model::{Alert, Finding, Kind, Name, Notice, Reason, Severity};
+use crate::model::{Alert, Kind, Name, Notice, Reason, Severity};
 use crate::routing::Standing;
 use crate::time::Timestamp;
 
@@ -87,10 +87,7 @@ impl AlertView {
             owner: context.owner,
             runbook: context.runbook.map(Into::into),
             labels: context.labels,
-            jobs: match &alert.finding {
-                Finding::MonitorGap { jobs, .. } | Finding::HostSilent { jobs, .. } => jobs.clone(),
-                _ => Vec::new(),
-            },
+            jobs: alert.finding.jobs().to_vec(),
             url: external_url.map(|base| super::job_link(base, alert)),
             reason: None,
         }

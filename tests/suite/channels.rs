@@ -3,6 +3,7 @@
 use base64::Engine as _;
 use serde_json::{Value, json};
 use tickwatch::clock;
+use tickwatch::model::kinds::Failing;
 use tickwatch::model::{Alert, Context, Finding, Notice, Reason, Subject};
 use tickwatch::notify::{Failure, Sender};
 use tickwatch::schedule::Zone;
@@ -16,8 +17,14 @@ const MARKUP: &str =
 fn notices(count: u64) -> Vec<Notice> {
     let notice = |id| {
         let subject = Subject { job: Some(format!("<@{id}>{}", "账".repeat(190)).into()), ..Subject::default() };
-        let finding =
-            Finding::Failing { count: 1, host: None, shard: None, attempts: 1, exit_code: None, business: false };
+        let finding = Finding::Failing(Failing {
+            count: 1,
+            host: None,
+            shard: None,
+            attempts: 1,
+            exit_code: None,
+            business: false,
+        });
         let runbook = Some("手<&册".repeat(2000).into());
         let context = Context {
             error: Some(format!("{MARKUP}\n{}", MARKUP.replace("\r\n", " "))),

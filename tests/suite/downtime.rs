@@ -1,6 +1,7 @@
 //! tickwatch's own absences, and jumps of its own clock, on a virtual one.
 
 use serde_json::json;
+use tickwatch::model::kinds::MonitorGap;
 use tickwatch::model::{Finding, Kind, Severity};
 use tickwatch::time::{Span, Timestamp};
 
@@ -36,7 +37,7 @@ fn a_hundred_deadlines_in_a_gap_are_one_notice_and_the_dead_job_is_caught_next_t
     names[1..].iter().for_each(|name| ping(&mut sim, minute(120), name, "end"));
     sim.advance(minute(130));
     assert_eq!(raised(&sim), ["70 monitor_gap tickwatch", "122 missed job-0"]);
-    assert!(matches!(sim.opened()[0].finding, Finding::MonitorGap { count: 100, .. }));
+    assert!(matches!(sim.opened()[0].finding, Finding::MonitorGap(MonitorGap { count: 100, .. })));
 }
 
 #[test]

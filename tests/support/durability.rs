@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tickwatch::engine::Record;
+use tickwatch::model::kinds::SourceDown;
 use tickwatch::model::{Action, Alert, Context, Day, Finding, Input, Notice, Reason, Run, Status, Subject};
 use tickwatch::schedule::Zone;
 use tickwatch::store::{AlertFilter, Checkpoint, Journal, RunFilter, RunRows, Store};
@@ -36,8 +37,13 @@ pub fn check_store(url: &str) {
             }
         }
         let subject = Subject { job: Some("bad".into()), ..Subject::default() };
-        let open =
-            Alert::new(1, subject, Finding::SourceDown { error: "x".into() }, day(1), Context::in_zone(Zone::utc()));
+        let open = Alert::new(
+            1,
+            subject,
+            Finding::SourceDown(SourceDown { error: "x".into() }),
+            day(1),
+            Context::in_zone(Zone::utc()),
+        );
         let checkpoint = Checkpoint {
             revision: 1,
 

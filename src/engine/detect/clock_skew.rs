@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::Engine;
 use crate::engine::jobs::JobKey;
+use crate::model::kinds::ClockSkew;
 use crate::model::{Context, Finding, Kind, Name, SkewProof, Subject};
 use crate::time::Span;
 
@@ -83,7 +84,7 @@ impl Engine {
             Some(Verdict::Right) => self.alerts.resolve(Kind::ClockSkew, name, host),
             Some(Verdict::Skewed(offset, proof)) => {
                 let open = self.alerts.get(Kind::ClockSkew, name, host).map(|alert| &alert.finding);
-                if matches!(open, Some(Finding::ClockSkew { offset: told, .. }) if (*told - offset).abs() <= threshold)
+                if matches!(open, Some(Finding::ClockSkew(ClockSkew { offset: told, .. })) if (*told - offset).abs() <= threshold)
                 {
                     return;
                 }
@@ -91,7 +92,7 @@ impl Engine {
                     host.map_or_else(|| Subject { job: Some(name.clone()), ..Subject::default() }, Subject::host);
                 self.alerts.raise(
                     subject,
-                    Finding::ClockSkew { offset, proof },
+                    Finding::ClockSkew(ClockSkew { offset, proof }),
                     Context::in_zone(self.plan.zone.clone()),
                 );
             }

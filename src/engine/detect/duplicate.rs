@@ -3,6 +3,7 @@
 use crate::engine::alerts::Alerts;
 use crate::engine::ledger::{Mark, Slot};
 use crate::engine::watched::Watched;
+use crate::model::kinds::Duplicate;
 use crate::model::{Concurrency, Finding, Kind, Name, Run, Status};
 use crate::time::{Span, Timestamp};
 
@@ -35,7 +36,7 @@ pub fn on_step(watched: &Watched, run: &Run, alerts: &mut Alerts) {
         watched.raise(
             alerts,
             None,
-            Finding::Duplicate { fire: slot.fire, hosts },
+            Finding::Duplicate(Duplicate { fire: slot.fire, hosts }),
             watched.context(Some(slot.fire), None),
         );
     }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::alerts::Alerts;
 use crate::engine::ledger::reach;
 use crate::engine::watched::Watched;
+use crate::model::kinds::Failing;
 use crate::model::{Finding, Kind, Name, Run, Status, text};
 use crate::time::{Span, Timestamp};
 
@@ -161,7 +162,7 @@ fn count(watched: &mut Watched, index: usize, alerts: &mut Alerts) {
         watched.raise_for(
             alerts,
             last,
-            Finding::Failing { count: *count, host, shard: *shard, attempts, exit_code, business },
+            Finding::Failing(Failing { count: *count, host, shard: *shard, attempts, exit_code, business }),
         );
     }
 }

@@ -3,6 +3,7 @@
 use super::missed::Unexplained;
 use crate::engine::jobs::JobKey;
 use crate::engine::{Engine, Watched};
+use crate::model::kinds::{HostSilent, Missed};
 use crate::model::{Context, Finding, Kind, MissCause, Name, Subject};
 use crate::schedule::Dialect;
 
@@ -28,18 +29,18 @@ impl Engine {
         for job in earlier.chain([&watched.job.name]) {
             for lane in [None, Some(name)] {
                 self.alerts.update(Kind::Missed, job, lane, |alert| {
-                    if let Finding::Missed { cause, .. } = &mut alert.finding {
+                    if let Finding::Missed(Missed { cause, .. }) = &mut alert.finding {
                         *cause = MissCause::HostSilent { host: name.clone(), heard };
                     }
                 });
             }
         }
         if is_new {
-            let finding = Finding::HostSilent {
+            let finding = Finding::HostSilent(HostSilent {
                 heard,
                 jobs: host.missing.iter().take(NAMED).cloned().collect(),
                 count: count as u32,
-            };
+            });
             self.alerts.raise(Subject::host(name), finding, Context::in_zone(watched.job.zone.clone()));
         }
     }

@@ -7,6 +7,7 @@ use crate::engine::history::Outcome;
 use crate::engine::ledger::{Lane, Misses};
 use crate::engine::pools::Pools;
 use crate::engine::watched::Watched;
+use crate::model::kinds::Missed;
 use crate::model::{Concurrency, Finding, Kind, MissCause, Name};
 use crate::time::{Span, Timestamp};
 
@@ -99,12 +100,15 @@ fn miss(
     if alerting {
         // The first miss of a gap usually has the best evidence.
         let open = alerts.get(Kind::Missed, &watched.job.name, host.as_ref()).map(|alert| &alert.finding);
-        if let Some(Finding::Missed { cause: known, .. }) = open.filter(|_| cause == MissCause::Unknown && overtaken) {
+        if let Some(Finding::Missed(Missed { cause: known, .. })) =
+            open.filter(|_| cause == MissCause::Unknown && overtaken)
+        {
             cause = known.clone();
         }
-        let was_critical = matches!(open, Some(Finding::Missed { overtaken: false, .. }));
+        let was_critical = matches!(open, Some(Finding::Missed(Missed { overtaken: false, .. })));
         let Misses { first, latest, count } = misses;
-        let finding = Finding::Missed { first, latest, count, grace, overtaken: overtaken && !was_critical, cause };
+        let finding =
+            Finding::Missed(Missed { first, latest, count, grace, overtaken: overtaken && !was_critical, cause });
         watched.raise(alerts, host.as_ref(), finding, watched.context(Some(first), None));
     }
     wrong_schedule::on_miss(watched, fire, unexplained, alerts);

@@ -2,6 +2,7 @@
 
 use crate::engine::alerts::Alerts;
 use crate::engine::watched::Watched;
+use crate::model::kinds::Overlap;
 use crate::model::{Concurrency, Finding, Job, Kind, Run, Status};
 use crate::time::Timestamp;
 
@@ -38,12 +39,12 @@ pub fn on_step(watched: &mut Watched, run: &Run, alive: Option<Timestamp>, compl
     let as_earlier = alive.and_then(|alive| {
         let starts = others().map(|other| other.started).chain(run.overtaken);
         let later = starts.filter(|later| run.started < *later && *later < alive).min()?;
-        Some(Finding::Overlap { earlier: run.started, later, alive })
+        Some(Finding::Overlap(Overlap { earlier: run.started, later, alive }))
     });
     let as_later = || {
         let outlasts = |other: &&Run| other.has_end() && other.started < run.started && other.ended > Some(run.started);
         let earlier = others().find(outlasts).filter(|_| complete && (run.has_start || run.duration.is_some()))?;
-        Some(Finding::Overlap { earlier: earlier.started, later: run.started, alive: earlier.ended? })
+        Some(Finding::Overlap(Overlap { earlier: earlier.started, later: run.started, alive: earlier.ended? }))
     };
     let finding = as_earlier.or_else(as_later);
     let company = others().any(|other| other.status == Status::Running && other.started > run.started);
@@ -51,7 +52,7 @@ pub fn on_step(watched: &mut Watched, run: &Run, alive: Option<Timestamp>, compl
     let (name, host) = (&watched.job.name, watched.lane_host(run));
     if let Some(finding) = finding {
         watched.raise(alerts, host, finding, watched.context(run.fire, None));
-    } else if let Some(Finding::Overlap { alive, .. }) =
+    } else if let Some(Finding::Overlap(Overlap { alive, .. })) =
         alerts.get(Kind::Overlap, name, host).map(|alert| &alert.finding)
     {
         let still_going =

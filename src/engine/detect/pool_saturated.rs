@@ -7,6 +7,7 @@ use crate::engine::jobs::JobKey;
 use crate::engine::pools::{SAME_INSTANT, Sample, Site, SiteKey};
 use crate::engine::timers::{Armed, Timer};
 use crate::engine::watched::Watched;
+use crate::model::kinds::{PoolFull, PoolRejecting};
 use crate::model::{Context, Finding, Holder, Kind, Name, Plan, PoolSample, Run, Subject};
 use crate::time::{Span, Timestamp};
 
@@ -91,7 +92,8 @@ impl Engine {
             {
                 let since = holders.iter().map(|holder| holder.since).max().unwrap_or(fire);
                 let (size, waiting) = (holders.len() as u32, Some(Holder { job: name.clone(), since: fire }));
-                let finding = Finding::PoolFull { size, since, queued: None, holders, waiting, waited: now - fire };
+                let finding =
+                    Finding::PoolFull(PoolFull { size, since, queued: None, holders, waiting, waited: now - fire });
                 self.alerts.raise(subject(site), finding, watched.context(Some(fire), None));
             }
         }
@@ -123,7 +125,7 @@ impl Engine {
             rejected.zip(before.and_then(|before| before.rejected)).map(|(now, before)| now.saturating_sub(before));
         match rise.filter(|rise| *rise > 0) {
             Some(count) => {
-                let finding = Finding::PoolRejecting { count, size: site.size };
+                let finding = Finding::PoolRejecting(PoolRejecting { count, size: site.size });
                 self.alerts.raise(subject(site), finding, Context::in_zone(self.plan.zone.clone()));
                 self.arm_pool(&key, None);
             }
@@ -143,14 +145,14 @@ impl Engine {
         // One sample is a moment, not a stretch.
         let shown = sample.at > since || deadline == since;
         if deadline <= now && shown && self.alerts.get(Kind::PoolSaturated, &key.0, key.1.as_ref()).is_none() {
-            let finding = Finding::PoolFull {
+            let finding = Finding::PoolFull(PoolFull {
                 size: site.size.unwrap_or(sample.active),
                 since,
                 queued: sample.queued,
                 holders: site.holders(),
                 waiting: waiting.map(|(watched, fire)| Holder { job: watched.job.name.clone(), since: fire }),
                 waited: now - waiting.map_or(since, |(_, fire)| fire),
-            };
+            });
             let context = waiting
                 .map_or_else(|| Context::in_zone(self.plan.zone.clone()), |(job, fire)| job.context(Some(fire), None));
             self.alerts.raise(subject(site), finding, context);

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::engine::alerts::Alerts;
 use crate::engine::watched::Watched;
+use crate::model::kinds::ShardMissing;
 use crate::model::{Finding, Kind, Run};
 use crate::time::Timestamp;
 
@@ -19,7 +20,12 @@ pub fn on_deadline(watched: &Watched, fire: Timestamp, alerts: &mut Alerts) {
     if let Some((total, missing)) = absent(watched, fire).filter(|(_, missing)| !missing.is_empty())
         && !watched.job.is_excused(fire)
     {
-        watched.raise(alerts, None, Finding::ShardMissing { fire, total, missing }, watched.context(Some(fire), None));
+        watched.raise(
+            alerts,
+            None,
+            Finding::ShardMissing(ShardMissing { fire, total, missing }),
+            watched.context(Some(fire), None),
+        );
     }
 }
 

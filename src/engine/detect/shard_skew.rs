@@ -3,6 +3,7 @@
 use crate::engine::alerts::Alerts;
 use crate::engine::history::median;
 use crate::engine::watched::Watched;
+use crate::model::kinds::ShardSkew;
 use crate::model::{Finding, Kind, Run, Status};
 use crate::time::Span;
 
@@ -22,7 +23,7 @@ pub fn on_end(watched: &Watched, run: &Run, alerts: &mut Alerts) {
     let others = median(&mut timed.iter().map(|(took, ..)| *took).collect::<Vec<_>>());
     match others.filter(|others| took > *others * 3 && took > *others + Span::MINUTE) {
         Some(others) => {
-            let finding = Finding::ShardSkew { index, host: host.clone(), took, others };
+            let finding = Finding::ShardSkew(ShardSkew { index, host: host.clone(), took, others });
             watched.raise(alerts, None, finding, watched.context(run.fire, None));
         }
         None if is_whole => alerts.resolve(Kind::ShardSkew, &watched.job.name, None),

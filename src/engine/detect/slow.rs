@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::alerts::Alerts;
 use crate::engine::watched::Watched;
+use crate::model::kinds::Slow;
 use crate::model::{Finding, Kind, Run, Status};
 use crate::time::{Span, Timestamp};
 
@@ -62,7 +63,7 @@ pub fn on_deadline(watched: &mut Watched, index: usize, alerts: &mut Alerts) {
 
 fn raise(watched: &Watched, run: &Run, took: Option<Span>, alerts: &mut Alerts) {
     if let Some((limit, baseline)) = limit(watched, run).zip(watched.history().baseline()) {
-        let finding = Finding::Slow { started: run.started, took, limit, baseline };
+        let finding = Finding::Slow(Slow { started: run.started, took, limit, baseline });
         watched.raise(alerts, watched.lane_host(run), finding, watched.context(run.fire, None));
     }
 }
@@ -76,8 +77,8 @@ pub fn on_measured(watched: &mut Watched, run: &mut Run, took: Span, alerts: &mu
     } else if let Some(alert) = alerts.get(Kind::Slow, name, host) {
         // The slow run itself counts if only its end was late; its sibling shards do not.
         let is_later = match alert.finding {
-            Finding::Slow { started, .. } if run.started == started && run.shard.is_none() => true,
-            Finding::Slow { started, .. } => {
+            Finding::Slow(Slow { started, .. }) if run.started == started && run.shard.is_none() => true,
+            Finding::Slow(Slow { started, .. }) => {
                 run.started > started && (run.shard.is_none() || run.fire != alert.context.due)
             }
             _ => true,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::alerts::Alerts;
 use crate::engine::history::median;
 use crate::engine::watched::Watched;
+use crate::model::kinds::Slowing;
 use crate::model::{Day, Finding, Kind};
 use crate::time::Span;
 
@@ -49,7 +50,7 @@ pub fn on_day(watched: &mut Watched, day: &Day, alerts: &mut Alerts) {
             watched.raise(
                 alerts,
                 None,
-                Finding::Slowing { before, now, days: span.unsigned_abs() },
+                Finding::Slowing(Slowing { before, now, days: span.unsigned_abs() }),
                 watched.context(None, None),
             );
         }

@@ -2,6 +2,7 @@
 
 use crate::engine::alerts::Alerts;
 use crate::engine::watched::Watched;
+use crate::model::kinds::Stuck;
 use crate::model::{Finding, Kind, Run, Status};
 use crate::time::Span;
 
@@ -27,8 +28,13 @@ pub fn on_lost(watched: &Watched, run: &Run, timeout: Span, alerts: &mut Alerts)
         }
         _ => watched.state.runs.past.iter().any(|other| later_success(other) && other.fire != run.fire),
     };
-    let finding =
-        Finding::Stuck { started: run.started, host: run.host.clone(), timeout, across_gap: run.across_gap, overtaken };
+    let finding = Finding::Stuck(Stuck {
+        started: run.started,
+        host: run.host.clone(),
+        timeout,
+        across_gap: run.across_gap,
+        overtaken,
+    });
     watched.raise_for(alerts, run, finding);
 }
 

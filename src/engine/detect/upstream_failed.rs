@@ -4,6 +4,7 @@ use crate::engine::Engine;
 use crate::engine::blind::Gaps;
 use crate::engine::jobs::JobKey;
 use crate::engine::watched::Watched;
+use crate::model::kinds::UpstreamFailed;
 use crate::model::{Finding, Kind, Run, Status, UpstreamState};
 use crate::time::{Span, Timestamp};
 
@@ -13,7 +14,7 @@ impl Engine {
         let Some(upstreams) = watched.job.rules.depends_on.as_ref().filter(|_| !run.status.idle()) else { return };
         let finding = upstreams.iter().find_map(|name| {
             let (due, state) = fault(self.job(name)?, run.started, &self.meta.gaps)?;
-            Some(Finding::UpstreamFailed { upstream: name.clone(), started: run.started, due, state })
+            Some(Finding::UpstreamFailed(UpstreamFailed { upstream: name.clone(), started: run.started, due, state }))
         });
         match finding {
             Some(finding) => watched.raise(&mut self.alerts, None, finding, watched.context(run.fire, None)),

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::alerts::Alerts;
 use crate::engine::watched::Watched;
+use crate::model::kinds::{WrongDialect, WrongZone};
 use crate::model::{Finding, Kind, Run};
 use crate::schedule::{Cron, Zone};
 use crate::time::{Span, Timestamp};
@@ -69,10 +70,15 @@ fn other_reading(watched: &Watched, cron: &Cron) -> Option<Finding> {
     let gap = watched.job.usual_gap(started).unwrap_or(Span::DAY);
     // A job that fires many times an hour is always near some zone's fire time.
     if gap >= Span::HOUR && at_offset(0, started) {
-        return Some(Finding::WrongZone { due, started, offset: 0 });
+        return Some(Finding::WrongZone(WrongZone { due, started, offset: 0 }));
     }
     if let Some(other) = cron.other_weekday_reading().filter(|other| fire_near(other, started).is_some()) {
-        return Some(Finding::WrongDialect { due, started, declared: cron.dialect(), actual: other.dialect() });
+        return Some(Finding::WrongDialect(WrongDialect {
+            due,
+            started,
+            declared: cron.dialect(),
+            actual: other.dialect(),
+        }));
     }
     let before = before.filter(|before| gap >= Span::HOUR && fire_near(cron, *before).is_none())?;
     let own = cron.zone().offset_at(started);
@@ -80,5 +86,5 @@ fn other_reading(watched: &Watched, cron: &Cron) -> Option<Finding> {
     let fitting = offsets.filter(|offset| {
         (offset % 1800 == 0 || gap > Span::HOUR) && at_offset(*offset, started) && at_offset(*offset, before)
     });
-    Some(Finding::WrongZone { due, started, offset: fitting.min_by_key(|offset| (offset - own).abs())? })
+    Some(Finding::WrongZone(WrongZone { due, started, offset: fitting.min_by_key(|offset| (offset - own).abs())? }))
 }

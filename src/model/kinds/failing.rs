@@ -1,0 +1,66 @@
+//! A job's runs fail.
+
+use serde::{Deserialize, Serialize};
+
+use super::evidence::{Evidence, Phrases, Severity};
+use crate::model::Name;
+use crate::model::diagnosis::{Diagnosis, Wording};
+
+pub(super) const ENGLISH: Phrases = Phrases { name: "failing", problem: "is failing", recovery: "has succeeded again" };
+pub(super) const CHINESE: Phrases = Phrases { name: "失败", problem: "运行失败", recovery: "已恢复成功" };
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failing {
+    pub count: u32,
+    pub host: Option<Name>,
+    pub shard: Option<u32>,
+    pub attempts: u32,
+    pub exit_code: Option<i32>,
+    pub business: bool,
+}
+
+impl Evidence for Failing {
+    fn severity(&self) -> Severity {
+        if self.business { Severity::Warning } else { Severity::Critical }
+    }
+
+    fn runs_lost(&self) -> Option<u32> {
+        Some(self.count)
+    }
+
+    fn english(&self, words: &Wording) -> Diagnosis {
+        let Self { count, host, shard, attempts, exit_code, business } = self;
+        let name = words.name();
+        let shard = shard.map(|index| format!(" in shard {index}")).unwrap_or_default();
+        let times = if *count > 1 { format!(" {count} times in a row") } else { String::new() };
+        let attempts = if *attempts > 1 { format!(" after {attempts} attempts") } else { String::new() };
+        let status = exit_code.map(|code| format!(" with exit status {code}")).unwrap_or_default();
+        let error = words.error();
+        let advice = match (business, exit_code) {
+            (true, _) => "The job calls this a business failure: check its input data.",
+            (_, Some(126 | 127)) => "The command could not be run: check its path, its permissions and PATH.",
+            (_, Some(137)) => {
+                "It was killed with SIGKILL, often for lack of memory: check the kernel log and its limit."
+            }
+            _ => "Read its output, fix the cause and run it again.",
+        };
+        Diagnosis::new(format!("{name} failed{times}{shard}{}{attempts}{status}{error}.", words.on(host)), advice)
+    }
+
+    fn chinese(&self, words: &Wording) -> Diagnosis {
+        let Self { count, host, shard, attempts, exit_code, business } = self;
+        let name = words.name();
+        let error = words.error();
+        let shard = shard.map(|index| format!("的分片 {index} ")).unwrap_or_default();
+        let times = if *count > 1 { format!("连续失败 {count} 次") } else { "运行失败".into() };
+        let attempts = if *attempts > 1 { format!("，已尝试 {attempts} 次") } else { String::new() };
+        let status = exit_code.map(|code| format!("，退出码 {code}")).unwrap_or_default();
+        let advice = match (business, exit_code) {
+            (true, _) => "任务将其标记为业务失败：请检查输入数据。",
+            (_, Some(126 | 127)) => "命令无法执行：请检查路径、权限和 PATH。",
+            (_, Some(137)) => "进程被 SIGKILL 终止，常见原因是内存不足：请查看内核日志和内存限制。",
+            _ => "请查看输出，排除原因后重新运行。",
+        };
+        Diagnosis::new(format!("{name} {shard}{}{times}{attempts}{status}{error}。", words.on(host)), advice)
+    }
+}

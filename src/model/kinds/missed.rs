@@ -1,0 +1,161 @@
+//! A job was due and did not run.
+
+use serde::{Deserialize, Serialize};
+
+use super::evidence::{Evidence, Phrases, Severity};
+use super::pool_saturated::{Holder, MORE_THREADS_EN, MORE_THREADS_ZH, held_in_chinese, held_in_english};
+use crate::model::Name;
+use crate::model::diagnosis::{Diagnosis, Wording};
+use crate::time::{Span, Timestamp};
+
+pub(super) const ENGLISH: Phrases = Phrases { name: "missed", problem: "missed a run", recovery: "is running again" };
+pub(super) const CHINESE: Phrases = Phrases { name: "漏跑", problem: "未按时运行", recovery: "已恢复运行" };
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Missed {
+    pub first: Timestamp,
+    pub latest: Timestamp,
+    pub count: u32,
+    pub grace: Span,
+    pub overtaken: bool,
+    pub cause: MissCause,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum MissCause {
+    Unknown,
+    NeverReported,
+    Locked,
+    Overrun {
+        since: Timestamp,
+    },
+    PoolBlocked {
+        pool: Name,
+        holders: Vec<Holder>,
+    },
+    HostSilent {
+        host: Name,
+        heard: Timestamp,
+    },
+    /// A job with nearly its name, and no schedule, ran instead.
+    Misspelt {
+        twin: Name,
+    },
+}
+
+impl Evidence for Missed {
+    fn severity(&self) -> Severity {
+        if self.overtaken { Severity::Warning } else { Severity::Critical }
+    }
+
+    fn cause(&self) -> Option<&'static str> {
+        Some(match self.cause {
+            MissCause::Overrun { .. } => "overrun",
+            MissCause::PoolBlocked { .. } => "pool_blocked",
+            MissCause::HostSilent { .. } => "host_silent",
+            _ => "unknown",
+        })
+    }
+
+    fn runs_lost(&self) -> Option<u32> {
+        Some(self.count)
+    }
+
+    fn english(&self, words: &Wording) -> Diagnosis {
+        let Self { first, latest, count, grace, overtaken, cause } = self;
+        let name = words.name();
+        let (evidence, advice) = cause.english(words, *overtaken);
+        let due = words.zoned(*first);
+        let facts = match count {
+            1 => format!("{name} was due at {due} and did not run within {grace}."),
+            _ => format!("{name} has missed {count} runs, from {due} to {}.", words.at(*latest)),
+        };
+        Diagnosis::new(format!("{facts}{evidence}"), advice)
+    }
+
+    fn chinese(&self, words: &Wording) -> Diagnosis {
+        let Self { first, latest, count, grace, overtaken, cause } = self;
+        let name = words.name();
+        let (evidence, advice) = cause.chinese(words, *overtaken);
+        let facts = match count {
+            1 => format!("{name} 应于 {}运行，但 {}内没有运行。", words.zoned(*first), words.span(*grace)),
+            _ => format!("{name} 从 {}到 {} 已漏跑 {count} 次。", words.zoned(*first), words.at(*latest)),
+        };
+        Diagnosis::new(facts + &evidence, advice)
+    }
+}
+
+/// Each gives the evidence, and the advice.
+impl MissCause {
+    fn english(&self, words: &Wording, overtaken: bool) -> (String, &'static str) {
+        match self {
+            Self::Unknown if overtaken => {
+                (" Later runs have started.".into(), "Look for a deploy or a restart at that time.")
+            }
+            Self::Unknown => (String::new(), "Check that its scheduler is up and that the job is still enabled."),
+            Self::NeverReported => (
+                " It has never reported.".into(),
+                "Check that it is deployed, that it can reach tickwatch, and that it reports under exactly this name.",
+            ),
+            Self::Misspelt { twin } => (
+                format!(" A run came under the name {twin}: did you mean that?"),
+                "Spell the name alike in the job and in the config.",
+            ),
+            Self::Locked => (
+                " Every host that tried found the lock taken.".into(),
+                "Its holder may have died: release the lock, or wait for it to expire.",
+            ),
+            Self::Overrun { since } => (
+                format!(" The run that started at {} was still going.", words.at(*since)),
+                "Make it faster or lengthen its period; if skipping is harmless, set `concurrency: skip`.",
+            ),
+            Self::PoolBlocked { pool, holders } => {
+                let since = holders.iter().map(|holder| holder.since).max().unwrap_or(words.opened);
+                (
+                    format!(
+                        " It had no thread: {}.",
+                        held_in_english(words, holders, holders.len() as u32, pool, since)
+                    ),
+                    MORE_THREADS_EN,
+                )
+            }
+            Self::HostSilent { host, heard } => (
+                format!(" Nothing has come from its host {host} since {}.", words.at(*heard)),
+                "Check that host before the job.",
+            ),
+        }
+    }
+
+    fn chinese(&self, words: &Wording, overtaken: bool) -> (String, &'static str) {
+        match self {
+            Self::Unknown if overtaken => ("之后的运行已经开始。".into(), "请查看当时是否有发布或重启。"),
+            Self::Unknown => (String::new(), "请确认调度器在运行，且任务仍处于启用状态。"),
+            Self::NeverReported => {
+                ("它从未上报过。".into(), "请确认它已部署、能连接 tickwatch，且上报的名称完全一致。")
+            }
+            Self::Misspelt { twin } => {
+                (format!("有一次运行以 {twin} 的名称上报，是否就是它？"), "请让任务和配置使用相同的名称。")
+            }
+            Self::Locked => {
+                ("所有尝试运行的主机都发现锁已被占用。".into(), "持锁者可能已退出：请释放锁，或等待它过期。")
+            }
+            Self::Overrun { since } => (
+                format!("{} 开始的那次运行当时还没有结束。", words.at(*since)),
+                "请缩短耗时或加长周期；若跳过无害，请设置 `concurrency: skip`。",
+            ),
+            Self::PoolBlocked { pool, holders } => {
+                let since = holders.iter().map(|holder| holder.since).max().unwrap_or(words.opened);
+                (
+                    format!(
+                        "它没有可用线程：{}。",
+                        held_in_chinese(words, holders, holders.len() as u32, pool, &format!("{} ", words.at(since)))
+                    ),
+                    MORE_THREADS_ZH,
+                )
+            }
+            Self::HostSilent { host, heard } => {
+                (format!("它所在的主机 {host} 自 {} 起没有任何上报。", words.at(*heard)), "请先检查该主机。")
+            }
+        }
+    }
+}
