@@ -117,6 +117,18 @@ groups:
           summary: "Fire times of {{ $value }} job(s) passed unobserved"
           runbook: docs/runbook.md#monitor_gap
 
+      # Any kind that has no rule of its own in this file.
+      - alert: TickwatchAlert
+        expr: |
+          max by (job, kind, severity, job_name, host, pool, source, receiver) (last_over_time(tickwatch_alert_firing{
+            kind!~"missed|slow|failing|clock_skew|pool_saturated|stuck|overlap|duplicate",
+            kind!~"shard_missing|shard_skew|wrong_schedule|slowing|bad_result|upstream_failed",
+            kind!~"host_silent|source_down|monitor_gap|delivery_failing|store_down"
+          }[2m]))
+        annotations:
+          summary: "{{ or $labels.job_name $labels.pool $labels.source $labels.receiver $labels.host $labels.job }}: {{ $labels.kind }}"
+          runbook: "docs/runbook.md#{{ $labels.kind }}"
+
   # What tickwatch cannot be trusted to report through its own receivers.
   - name: tickwatch-health
     rules:

@@ -2,7 +2,7 @@ rule_files: [tickwatch.rules.yml]
 evaluation_interval: 1m
 
 tests:
-  - name: each kind fires its own rule
+  - name: each kind fires its own rule, or else the catch-all
     interval: 1m
     input_series:
       - series: tickwatch_alert_firing{job="tickwatch", instance="a", kind="missed", severity="critical", job_name="backup"}
@@ -37,7 +37,16 @@ tests:
         values: 1 1
       - series: tickwatch_alert_firing{job="tickwatch", instance="a", kind="source_down", severity="critical", source="app"}
         values: 1 1
+      - series: tickwatch_alert_firing{job="tickwatch", instance="a", kind="delivery_failing", severity="critical", receiver="ops"}
+        values: 1 1
+      - series: tickwatch_alert_firing{job="tickwatch", instance="a", kind="slow_new_kind", severity="warning", job_name="backup"}
+        values: 1 1
     alert_rule_test:
+      - eval_time: 1m
+        alertname: TickwatchAlert
+        exp_alerts:
+          - exp_labels: {job: tickwatch, kind: slow_new_kind, severity: warning, job_name: backup}
+            exp_annotations: {summary: "backup: slow_new_kind", runbook: "docs/runbook.md#slow_new_kind"}
       - eval_time: 1m
         alertname: TickwatchMissed
         exp_alerts:

@@ -72,7 +72,7 @@ fn assert_names_exist(query: &str, shown: Vec<&str>) {
         for label in found(r#"(\w+)(?:=|!=|=~|!~)""#, matchers) {
             assert!(labels.contains(&label), "{metric} has no label {label}");
         }
-        for kind in found(r#"\bkind=~?"([^"]*)""#, matchers).into_iter().flat_map(|kinds| kinds.split('|')) {
+        for kind in found(r#"\bkind(?:=~?|!~)"([^"]*)""#, matchers).into_iter().flat_map(|kinds| kinds.split('|')) {
             assert!(kind.parse::<Kind>().is_ok(), "there is no kind {kind}");
         }
         known.extend(labels);
@@ -176,7 +176,9 @@ fn rules_use_metrics_and_labels_that_exist_and_are_tested() {
         let notes = &rule["annotations"];
         assert_names_exist(text(&rule["expr"]), found(r"\$labels\.(\w+)", text(&notes["summary"])));
         assert!(tested.contains(&text(&rule["alert"])), "no test makes {} fire", rule["alert"]);
-        if let Some((_, heading)) = text(&notes["runbook"]).split_once('#') {
+        if let Some((_, heading)) = text(&notes["runbook"]).split_once('#')
+            && heading != "{{ $labels.kind }}"
+        {
             assert!(runbook.contains(&format!("\n## {heading}\n")), "the runbook has no {heading}");
         }
     }
@@ -185,9 +187,12 @@ fn rules_use_metrics_and_labels_that_exist_and_are_tested() {
 #[test]
 fn every_kind_has_one_rule() {
     let rules = rules();
+    let catch_all = rules.iter().find(|rule| rule["alert"] == "TickwatchAlert").unwrap();
+    let left_out = found(r#"kind!~"([^"]*)""#, text(&catch_all["expr"])).join("|");
     for kind in Kind::VARIANTS.iter().map(Kind::to_string) {
         let matcher = format!("kind=\"{kind}\"");
         let covers = |rule: &&Value| rule["labels"]["kind"] == kind || text(&rule["expr"]).contains(&matcher);
-        assert_eq!(rules.iter().filter(covers).count(), 1, "rules for {kind}");
+        let is_caught = !left_out.split('|').any(|other| other == kind);
+        assert_eq!(rules.iter().filter(covers).count() + usize::from(is_caught), 1, "rules for {kind}");
     }
 }
