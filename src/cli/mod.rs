@@ -4,6 +4,7 @@ mod ack;
 mod backup;
 mod check;
 mod client;
+mod common;
 mod demo;
 mod import;
 mod next;
@@ -16,10 +17,11 @@ mod status;
 mod table;
 mod test_notify;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand};
+use common::{Format, print, runtime, usage};
 
 use crate::config::ConfigError;
 
@@ -69,28 +71,6 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print a JSON Schema of the config file, for editors
     Schema,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-enum Format {
-    #[default]
-    #[value(alias = "table")]
-    Text,
-    Json,
-}
-
-/// Something that the user typed is wrong, which is exit status 2.
-fn usage(message: impl std::fmt::Display) -> anyhow::Error {
-    ConfigError::new(message.to_string()).into()
-}
-
-fn print(text: impl std::fmt::Display) -> anyhow::Result<ExitCode> {
-    io::stdout().write_all(format!("{text}\n").as_bytes())?;
-    Ok(ExitCode::SUCCESS)
-}
-
-fn runtime() -> io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()
 }
 
 pub fn main() -> ExitCode {

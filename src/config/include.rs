@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::disk::{glob_in, read_text};
+use super::file::File;
 use super::yaml::{self, KeyPath, Problem};
-use super::{File, glob_in, read_text};
 use crate::model::JobSettings;
 
 #[derive(Default, Deserialize)]

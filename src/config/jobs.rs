@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::choices;
+use super::file::File;
 use super::yaml::{KeyPath, Problem};
-use super::{File, choices};
 use crate::model::{Entry, Job, JobSettings, Name, Plan, SharedSettings, limits};
 use crate::schedule::Zone;
 use crate::secret::Secret;

@@ -3,6 +3,8 @@
 mod access;
 pub mod actuator;
 pub mod channels;
+mod disk;
+mod file;
 mod include;
 mod jobs;
 pub mod lint;
@@ -19,53 +21,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use access::{Scope, Tls, Token};
+use disk::glob_in;
+pub use disk::read_text;
+use file::File;
 use logs::Log;
 use receivers::Receiver;
-use schemars::JsonSchema;
-use serde::Deserialize;
 use sources::Source;
 pub use typed::choices;
 pub(crate) use yaml::mistyped;
 use yaml::{KeyPath, Problem};
 
-use crate::model::{JobSettings, Name, Plan, PoolSettings, limits};
+use crate::model::{Name, Plan, limits};
 use crate::secret::Secret;
 use crate::time::Span;
 
 /// How many problems one error lists.
 const PROBLEMS_SHOWN: usize = 10;
-const FILE_BYTES: u64 = 64 << 20;
-
-/// The config file as written.
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-struct File {
-    /// The address to serve on. Beyond loopback it needs `tokens`.
-    listen: Option<String>,
-    /// `sqlite://FILE` or `postgres://…`.
-    database: Option<Secret>,
-    /// The address at which people reach tickwatch, for links in alerts.
-    external_url: Option<String>,
-    /// Fetched every 30 seconds while tickwatch is healthy.
-    heartbeat_url: Option<Secret>,
-    /// Serves HTTPS in place of HTTP.
-    tls: Option<Tls>,
-    tokens: Vec<Token>,
-    /// How long runs and resolved alerts are kept.
-    retention: Option<Span>,
-    /// How far a host's clock may be off.
-    clock_skew: Option<Span>,
-    /// Settings for every job.
-    defaults: JobSettings,
-    #[expect(clippy::vec_box, reason = "the plan takes them over without a second copy")]
-    jobs: Vec<Box<JobSettings>>,
-    /// Folders, files or globs with more `jobs`.
-    include: Vec<String>,
-    pools: Vec<PoolSettings>,
-    logs: Vec<Log>,
-    sources: Vec<Source>,
-    receivers: Vec<Receiver>,
-}
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -128,23 +99,6 @@ impl Config {
     pub fn receiver(&self, name: &str) -> Option<&Receiver> {
         self.receivers.iter().find(|receiver| receiver.name == name)
     }
-}
-
-/// A text file in whichever Unicode encoding its editor saved it.
-pub fn read_text(path: &Path) -> std::io::Result<String> {
-    if std::fs::metadata(path)?.len() > FILE_BYTES {
-        return Err(std::io::Error::other(format!("it is larger than the limit of {} MiB", FILE_BYTES >> 20)));
-    }
-    match encoding_rs::UTF_8.decode(&std::fs::read(path)?) {
-        (text, _, false) => Ok(text.into_owned()),
-        _ => Err(std::io::Error::other("it is not UTF-8: save it as UTF-8")),
-    }
-}
-
-/// `pattern` from `folder`, whose own name is taken as it stands.
-fn glob_in(folder: &Path, pattern: &str) -> Result<String, String> {
-    glob::Pattern::new(pattern).map_err(|cause| format!("is not a usable glob: {}", cause.msg))?;
-    Ok(Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern).to_string_lossy().into_owned())
 }
 
 fn check(mut file: File, folder: &Path, globs: Vec<String>) -> Result<Config, Vec<Problem>> {

@@ -1,5 +1,5 @@
-use super::clock_change::{ClockRule, Scheduler};
-use super::pattern::Pattern;
+use super::clock_change::Scheduler;
+use super::timing::Timing;
 use super::{CronError, Dialect, Zone, describe, parse, warnings};
 use crate::time::{Span, Timestamp};
 
@@ -14,25 +14,6 @@ pub struct Cron {
     dialect: Dialect,
     zone: Zone,
     timing: Timing,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Timing {
-    Calendar(Pattern, ClockRule),
-    /// Kubernetes' `@every`.
-    Interval(Span),
-    /// Accepted, but no date and time can match it.
-    Impossible,
-    /// Spring's `-`.
-    Disabled,
-    /// cron's `@reboot`.
-    AtBoot,
-}
-
-impl Timing {
-    pub fn calendar(pattern: Pattern, rule: ClockRule) -> Self {
-        if pattern.can_match() { Self::Calendar(pattern, rule) } else { Self::Impossible }
-    }
 }
 
 impl Cron {

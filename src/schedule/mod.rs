@@ -12,6 +12,7 @@ mod dialect;
 mod error;
 mod parse;
 mod pattern;
+mod timing;
 mod warnings;
 mod zone;
 

@@ -3,10 +3,11 @@
 use chrono::{Datelike, Months, NaiveDate};
 
 use super::clock_change::ClockRule;
-use super::cron::{Cron, Timing};
+use super::cron::Cron;
 use super::days::Days;
 use super::describe::{join, month_name, ordinal};
 use super::pattern::{Pattern, shape_of};
+use super::timing::Timing;
 use super::zone::Change;
 use super::{bits, parse};
 use crate::time::{Span, Timestamp};

@@ -2,6 +2,7 @@
 
 use regex::Regex;
 
+use crate::support::imports::Imports;
 use crate::support::repo_file;
 
 /// A module may use only those before it.
@@ -10,6 +11,8 @@ const ORDER: [&str; 21] = [
     "routing", "views", "store", "monitor", "notify", "metrics", "api", "web", "server", "cli",
 ];
 const PURE: [&str; 5] = ["time", "schedule", "model", "engine", "routing"];
+/// Folders whose circles are not broken yet.
+const TANGLED: &[&str] = &["engine/", "monitor/", "store/", "web/", "sources/logs/formats/"];
 
 /// Each source file, with its module and its text.
 fn sources() -> Vec<(String, String, String)> {
@@ -42,4 +45,36 @@ fn the_core_reads_no_clock_and_does_no_io() {
     for (_, file, text) in sources().into_iter().filter(|(module, ..)| PURE.contains(&module.as_str())) {
         assert_eq!(impure.as_ref().unwrap().find(&text).map(|found| found.as_str()), None, "in {file}");
     }
+}
+
+#[test]
+fn no_circle_of_imports_has_more_than_three_files() {
+    let sources = sources();
+    let imports = Imports::of(sources.iter().map(|(_, file, text)| (file.as_str(), text.as_str())));
+    let mut report = String::new();
+    for circle in imports.circles() {
+        let is_exempt = circle.iter().any(|file| TANGLED.iter().any(|folder| file.starts_with(folder)));
+        if circle.len() <= 3 || is_exempt {
+            continue;
+        }
+        report += &format!("\nA circle of {} files:\n", circle.len());
+        for file in &circle {
+            let used: Vec<&str> = circle.iter().copied().filter(|other| imports.0[*file].contains(*other)).collect();
+            report += &format!("  {file} imports {}\n", used.join(", "));
+        }
+    }
+    assert!(report.is_empty(), "{report}");
+}
+
+#[test]
+fn a_circle_is_found_however_its_imports_are_written() {
+    let imports = Imports::of([
+        ("a/mod.rs", "mod b;\nmod c;\npub use b::B as Renamed;\npub use c::*;"),
+        ("a/b.rs", "use super::{\n    C,\n};\npub struct B;"),
+        ("a/c.rs", "pub struct C(crate::d::D);"),
+        ("d.rs", "use crate::{e::{self}, f::F};\npub struct D(e::E);"),
+        ("e.rs", "use crate::a::Renamed;\npub struct E;"),
+        ("f.rs", "// crate::d::D\npub struct F;\nconst TEXT: &str = \"crate::d::D\";"),
+    ]);
+    assert_eq!(Vec::from_iter(imports.circles()), [["a/b.rs", "a/c.rs", "d.rs", "e.rs"]]);
 }

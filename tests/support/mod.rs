@@ -4,6 +4,7 @@
 
 pub mod durability;
 mod hook;
+pub mod imports;
 mod sidecar;
 mod smtp;
 

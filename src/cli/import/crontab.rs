@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::harvest::{Harvest, Place};
+use super::harvest::{Harvest, Place, USUAL_GRACE};
 use super::inputs::{self, Input, Subfolders, file_name, folder_name};
 use super::names::{self, Wish};
 use super::shell::Script;
-use super::{USUAL_GRACE, columns, programs};
+use super::{columns, programs};
 use crate::mask;
 use crate::model::{JobSettings, Name};
 use crate::schedule::{Cron, Dialect, Zone};

@@ -11,8 +11,10 @@ use super::names::{self, Wish};
 use crate::mask;
 use crate::model::{Job, JobSettings, Name, limits, text};
 use crate::schedule::Zone;
-use crate::time::Timestamp;
+use crate::time::{Span, Timestamp};
 
+/// A job's grace when none is set. A scheduler's own delays come on top of it.
+pub const USUAL_GRACE: Span = Span::from_mins(2);
 /// Bounds the work on a command that very many lines share.
 const MOST_COMPARED: usize = 500;
 

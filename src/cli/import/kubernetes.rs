@@ -9,8 +9,7 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_yaml::Value;
 
-use super::USUAL_GRACE;
-use super::harvest::{Harvest, Place};
+use super::harvest::{Harvest, Place, USUAL_GRACE};
 use super::inputs::{self, Input, Subfolders};
 use super::names::Wish;
 use super::scalars::{Switch, Whole};

@@ -24,10 +24,6 @@ use clap::Subcommand;
 use harvest::Harvest;
 
 use crate::schedule::Zone;
-use crate::time::Span;
-
-/// A job's grace when none is set. A scheduler's own delays come on top of it.
-const USUAL_GRACE: Span = Span::from_mins(2);
 
 #[derive(clap::Args)]
 pub struct Args {

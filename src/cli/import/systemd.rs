@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use super::harvest::{Harvest, Place};
+use super::calendars;
+use super::harvest::{Harvest, Place, USUAL_GRACE};
 use super::names::Wish;
 use super::unit_files::{self, Setting, TimerUnit};
-use super::{USUAL_GRACE, calendars};
 use crate::model::{Concurrency, JobSettings};
 use crate::schedule::Dialect;
 use crate::time::Span;

@@ -9,8 +9,7 @@ use std::time::{Duration, Instant};
 use nix::unistd::Pid;
 
 use super::forwarding::Forwarder;
-use super::output::{Output, Reported};
-use super::say;
+use super::output::{Output, Reported, say};
 use super::signals::{self, Bell, Ring};
 use crate::time::Timestamp;
 

@@ -5,13 +5,12 @@ mod events;
 mod forwarding;
 mod job;
 mod output;
+mod secrets;
 mod server;
 mod signals;
 mod spool;
 
 use std::ffi::OsString;
-use std::fmt::Display;
-use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -19,11 +18,10 @@ use std::process::ExitCode;
 use courier::Courier;
 use events::{Events, ScheduleArgs};
 use job::{Ending, Launcher};
-use output::Reported;
+use output::{Reported, say};
+use secrets::known_secrets;
 use server::Server;
 use spool::Spool;
-
-use crate::mask;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -91,19 +89,4 @@ fn prepare(args: &Args) -> Result<(Server, Events, Launcher), String> {
     });
     let launcher = Launcher::new(reported).map_err(|cause| format!("cannot set up the job's pipes: {cause}"))?;
     Ok((server, events, launcher))
-}
-
-/// The secrets that the job was given, which it may print in any form.
-fn known_secrets(command: &[OsString]) -> mask::Known {
-    let mut known = mask::Known::default();
-    for (name, value) in std::env::vars_os() {
-        known.add_variable(&name.to_string_lossy(), &value.to_string_lossy());
-    }
-    known.add_found_in(&command.join(" ".as_ref()).to_string_lossy());
-    known
-}
-
-/// Unlike `eprintln!`, it does not panic if standard error is closed.
-fn say(message: impl Display) {
-    let _ = io::stderr().write_all(format!("tickwatch: {message}\n").as_bytes());
 }

@@ -181,3 +181,8 @@ fn wait_for(watched: &mut [PollFd]) -> io::Result<()> {
         }
     }
 }
+
+/// Unlike `eprintln!`, it does not panic if standard error is closed.
+pub fn say(message: impl std::fmt::Display) {
+    let _ = io::stderr().write_all(format!("tickwatch: {message}\n").as_bytes());
+}

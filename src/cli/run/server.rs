@@ -10,6 +10,7 @@ use serde_json::Value;
 use url::{Position, Url};
 
 use super::events::Event;
+use super::secrets::known_secrets;
 use crate::cli::client::{DEFAULT_URL, token};
 use crate::model::text;
 use crate::outbound;
@@ -91,7 +92,7 @@ impl Server {
     }
 
     fn complaint(&self, cause: &str, fix: &str) -> String {
-        let cause = text::clip(&text::printable(&super::known_secrets(&[]).mask(cause)), 400);
+        let cause = text::clip(&text::printable(&known_secrets(&[]).mask(cause)), 400);
         format!("cannot report to {}: {cause}: {fix}", self.endpoint.origin().ascii_serialization())
     }
 }

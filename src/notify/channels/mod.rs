@@ -4,8 +4,10 @@ mod alertmanager;
 mod dingtalk;
 mod discord;
 pub(super) mod email;
+mod failure;
 mod feishu;
 mod http;
+mod message;
 mod ntfy;
 mod pagerduty;
 mod slack;
@@ -18,72 +20,18 @@ mod wecom;
 use std::borrow::Cow;
 use std::time::Duration;
 
+pub use failure::Failure;
+use message::Message;
+
 use super::detail::Detail;
-use super::letter::Letter;
 use crate::config::channels::Channel;
 use crate::config::receivers::Receiver;
 use crate::model::Notice;
 use crate::time::Span;
 
-/// Why a message was not delivered. The text never holds a URL, which is often a secret.
-#[derive(Debug, thiserror::Error)]
-pub enum Failure {
-    /// Another attempt may work.
-    #[error("{cause}")]
-    Passing { cause: String, retry_after: Option<Duration> },
-    /// The receiver's settings are wrong. Nothing gets through until someone mends them.
-    #[error("{0}")]
-    Denied(String),
-    /// This message will never be taken, but another may.
-    #[error("{0}")]
-    Refused(String),
-    /// An error that may be the message's fault or the settings'. It must neither lose a notice nor hold up others.
-    #[error("{0}")]
-    Unexplained(String),
-    /// Only some of the receiver's addresses got it. To send it again would repeat it to those.
-    #[error("{cause}")]
-    Partial { cause: String, is_passing: bool },
-}
-
-impl Failure {
-    pub(super) fn may_be_content(&self) -> bool {
-        matches!(self, Self::Refused(_) | Self::Unexplained(_))
-    }
-
-    fn passing(cause: impl Into<String>) -> Self {
-        Self::Passing { cause: cause.into(), retry_after: None }
-    }
-
-    fn too_fast(seconds: u64) -> Self {
-        Self::Passing {
-            cause: "the service's rate limit was reached".into(),
-            retry_after: Some(Duration::from_secs(seconds)),
-        }
-    }
-
-    pub(super) async fn within(timeout: Span, sending: impl Future<Output = Result<(), Self>>) -> Result<(), Self> {
-        let outcome = tokio::time::timeout(timeout.to_std(), sending).await;
-        outcome.unwrap_or_else(|_| Err(Self::passing(format!("no answer within {timeout}"))))
-    }
-}
-
 pub struct Sender {
     pub receiver: Receiver,
     client: http::Client,
-}
-
-/// What a channel is given to send.
-struct Message<'a> {
-    notices: &'a [Notice],
-    receiver: &'a Receiver,
-    external_url: Option<&'a str>,
-    client: &'a http::Client,
-}
-
-impl Message<'_> {
-    fn letter(&self) -> Letter {
-        Letter::new(self.notices, self.receiver, self.external_url)
-    }
 }
 
 impl Sender {

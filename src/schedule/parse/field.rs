@@ -1,6 +1,6 @@
 //! The values, ranges and steps that fields are made of in every dialect.
 
-use super::Parser;
+use super::parser::Parser;
 use crate::schedule::bits;
 use crate::schedule::pattern::{FIRST_YEAR, LAST_YEAR};
 

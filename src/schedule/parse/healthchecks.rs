@@ -1,10 +1,11 @@
 //! Healthchecks' cron checks: Debian's rules for days and clock changes, with `L`, `LW`, `5L`, `5#2` and `5/10` added.
 
 use super::field::{self, DATE, Field, HOUR, MINUTE, MONTH, Steps, number, split};
-use super::{Parser, unix};
-use crate::schedule::cron::Timing;
+use super::parser::Parser;
+use super::unix;
 use crate::schedule::days::{Dates, Days, Weekdays};
 use crate::schedule::pattern::Pattern;
+use crate::schedule::timing::Timing;
 use crate::schedule::{CronError, bits};
 
 pub fn parse(parser: &mut Parser) -> Result<Timing, CronError> {

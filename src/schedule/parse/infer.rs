@@ -1,6 +1,7 @@
 //! Telling the dialect from the text, and reading weekday numbers the other way where that cannot be told.
 
-use super::{Parser, check_size, kubernetes, quartz, spring};
+use super::parser::{Parser, check_size};
+use super::{kubernetes, quartz, spring};
 use crate::schedule::days::Weekdays;
 use crate::schedule::{CronError, Dialect, describe};
 

@@ -1,11 +1,11 @@
 //! Kubernetes CronJobs, which use robfig/cron: five fields, an optional zone in front, and `@every`.
 
-use super::Parser;
 use super::field::{self, DATE, FROM_SUNDAY, Field, HOUR, MINUTE, MONTH, Steps, leading, split, without_plus};
+use super::parser::Parser;
 use crate::schedule::clock_change::ClockRule;
-use crate::schedule::cron::Timing;
 use crate::schedule::days::{Dates, Days, Weekdays};
 use crate::schedule::pattern::Pattern;
+use crate::schedule::timing::Timing;
 use crate::schedule::{CronError, Zone, bits};
 use crate::time::Span;
 

@@ -1,12 +1,12 @@
 //! Quartz 2.3, and XXL-JOB, which carries a copy of Quartz 2.5: weekdays counted from Sunday, ranges that wrap,
 //! `?` in one day field, an optional year, and no complaint about most trailing text.
 
-use super::Parser;
 use super::field::{DATE, FROM_SUNDAY, Field, HOUR, MINUTE, MONTH, SECOND, Steps, YEAR, leading, number};
+use super::parser::Parser;
 use crate::schedule::clock_change::ClockRule;
-use crate::schedule::cron::Timing;
 use crate::schedule::days::{Dates, Days, Weekdays};
 use crate::schedule::pattern::Pattern;
+use crate::schedule::timing::Timing;
 use crate::schedule::{CronError, Dialect, bits};
 
 pub const WEEKDAY: Field = Field::weekday(1, 7, FROM_SUNDAY);

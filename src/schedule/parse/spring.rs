@@ -1,11 +1,11 @@
 //! Spring's `CronExpression`: six fields, weekdays counted from Monday, and both day fields must match.
 
-use super::Parser;
 use super::field::{self, DATE, FROM_MONDAY, Field, HOUR, MINUTE, MONTH, SECOND, Steps, number, split, without_plus};
+use super::parser::Parser;
 use crate::schedule::clock_change::ClockRule;
-use crate::schedule::cron::Timing;
 use crate::schedule::days::{Dates, Days, Weekdays};
 use crate::schedule::pattern::Pattern;
+use crate::schedule::timing::Timing;
 use crate::schedule::{CronError, bits};
 
 pub const WEEKDAY: Field = Field::weekday(1, 7, FROM_MONDAY);

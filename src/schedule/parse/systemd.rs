@@ -2,13 +2,13 @@
 
 use chrono::DateTime;
 
-use super::Parser;
 use super::field::{self, DATE, FROM_MONDAY, Field, HOUR, MINUTE, MONTH, SECOND, Steps, YEAR, number, split};
+use super::parser::Parser;
 use crate::schedule::clock_change::ClockRule;
-use crate::schedule::cron::Timing;
 use crate::schedule::days::{Dates, Days, Weekdays};
 use crate::schedule::describe::WEEKDAY_NAMES;
 use crate::schedule::pattern::Pattern;
+use crate::schedule::timing::Timing;
 use crate::schedule::{CronError, Zone, bits};
 
 const WEEKDAY: Field = Field::weekday(1, 7, FROM_MONDAY);

@@ -1,11 +1,11 @@
 //! Debian's cron: five fields, of which the first character decides how days combine and how clock changes are met.
 
-use super::Parser;
 use super::field::{self, DATE, FROM_SUNDAY, Field, HOUR, MINUTE, MONTH, Steps, leading};
+use super::parser::Parser;
 use crate::schedule::clock_change::ClockRule;
-use crate::schedule::cron::Timing;
 use crate::schedule::days::{Dates, Days, Weekdays};
 use crate::schedule::pattern::Pattern;
+use crate::schedule::timing::Timing;
 use crate::schedule::{CronError, bits};
 
 pub const WEEKDAY: Field = Field::weekday(0, 7, FROM_SUNDAY);
