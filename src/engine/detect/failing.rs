@@ -26,6 +26,9 @@ struct Streak {
     retry_by: Option<Timestamp>,
     /// An attempt for the fire time of `last` is in `count`.
     counted: bool,
+    /// A run that promises no end has begun since `last`.
+    #[serde(default)]
+    restarted: bool,
 }
 
 impl Failures {
@@ -62,7 +65,12 @@ fn find(watched: &Watched, run: &Run) -> Option<usize> {
 /// A run begins while a failure awaits its retry: it is that retry, or the retry is not coming.
 pub fn on_start(watched: &mut Watched, run: &mut Run, alerts: &mut Alerts) {
     let Some(index) = find(watched, run).filter(|_| run.status != Status::Locked) else { return };
-    let streak = &watched.state.failures.streaks[index];
+    let streak = &mut watched.state.failures.streaks[index];
+    // Where only starts and failures are logged, the best news is a run that reached the next start without failing.
+    let is_next = run.status == Status::Started && run.host == streak.last.host && run.started > streak.last.started;
+    if is_next && std::mem::replace(&mut streak.restarted, true) {
+        return succeed(watched, run, Some(run.started.min(alerts.now)), alerts);
+    }
     if streak.retry_by.is_none() || run.started < streak.last.started {
         return;
     }
@@ -127,7 +135,15 @@ fn fail(watched: &mut Watched, run: &Run, ended: Option<Timestamp>, alerts: &mut
         let (host, shard) = (watched.lane_host(run).cloned(), run.shard_index());
         let streaks = &mut watched.state.failures.streaks;
         streaks.reserve_exact(1);
-        streaks.push(Streak { host, shard, count: 0, last: Run::default(), retry_by: None, counted: false });
+        streaks.push(Streak {
+            host,
+            shard,
+            count: 0,
+            last: Run::default(),
+            retry_by: None,
+            counted: false,
+            restarted: false,
+        });
         streaks.len() - 1
     });
     let retries_left = run.attempt.max(1) <= watched.job.rules.retries.unwrap_or(0) && !run.manual && !alerts.quiet;
@@ -142,7 +158,7 @@ fn fail(watched: &mut Watched, run: &Run, ended: Option<Timestamp>, alerts: &mut
     if same_fire && run.attempt < streak.last.attempt {
         return;
     }
-    (streak.last, streak.counted) = (last, streak.counted && same_fire);
+    (streak.last, streak.counted, streak.restarted) = (last, streak.counted && same_fire, false);
     if retries_left && !streak.counted {
         streak.retry_by = Some(retry_by).filter(|_| !retried);
     } else {
