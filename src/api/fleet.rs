@@ -87,6 +87,8 @@ pub struct SourceView {
     /// A log's format and path.
     pub log: Option<String>,
     pub error: Option<String>,
+    /// Set while a log can be read, but none of its lines has ever matched.
+    pub warning: Option<String>,
     pub lines: u64,
     pub events: u64,
     pub rejected: u64,
@@ -116,6 +118,7 @@ pub async fn sources(State(monitor): State<Monitor>) -> Result<Json<Sources>, Ap
             name: name.clone(),
             log: config.logs.iter().find(|log| log.name == name).map(|log| format!("{}: {}", log.format, log.path)),
             error: error(Kind::SourceDown, name),
+            warning: status.warning,
             lines: status.lines,
             events: status.events,
             rejected: status.rejected,

@@ -32,6 +32,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (now, plan) = (crate::clock::now(), &config.plan);
     let jobs = plan.jobs.keys().map(|name| plan.job(name, None).map_err(|bad| usage(format!("job {name}: {bad}"))));
     let jobs: Vec<Job> = jobs.collect::<Result<_, _>>()?;
+    let conflicts = crate::sources::logs::formats::conflicts(&config.logs, plan, now);
+    if !conflicts.is_empty() {
+        return Err(usage(conflicts.join("\n")));
+    }
     let mut out = io::BufWriter::new(io::stdout().lock());
     let mut unheard = Vec::new();
     for job in &jobs {

@@ -51,6 +51,12 @@ pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
     let client = args.server.connect()?;
     let mut jobs: Vec<JobView> = client.list("jobs?", "jobs", usize::MAX)?;
     let mut alerts: Vec<AlertView> = client.list("alerts?", "alerts", usize::MAX)?;
+    let Sources { sources } = client.get("sources")?;
+    for Source { name, warning } in sources {
+        if let Some(warning) = warning {
+            eprintln!("warning: log {name}: {warning}");
+        }
+    }
     jobs.sort_by_key(|job| job.state);
     alerts.sort_by_key(|alert| std::cmp::Reverse(alert.severity));
     let row = |job: &JobView| {
@@ -84,6 +90,17 @@ pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
         )
     });
     if alerts.is_empty() { shown } else { Ok(ExitCode::FAILURE) }
+}
+
+#[derive(serde::Deserialize)]
+struct Sources {
+    sources: Vec<Source>,
+}
+
+#[derive(serde::Deserialize)]
+struct Source {
+    name: String,
+    warning: Option<String>,
 }
 
 #[derive(serde::Serialize)]

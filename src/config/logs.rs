@@ -11,7 +11,7 @@ use serde::Deserialize;
 use crate::model::Name;
 use crate::schedule::Zone;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, strum::Display, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Format {
@@ -22,14 +22,27 @@ pub enum Format {
     Pattern,
     /// A structured log, read by `fields`.
     Json,
-    /// The syslog or journal lines of Debian's cron or cronie.
+    /// The syslog or journal lines of Debian's cron, cronie or BusyBox's crond.
     Cron,
     /// `journalctl -o json`.
     Systemd,
-    /// Spring Boot's plain and JSON layouts.
+    /// A Spring application's log, plain or JSON.
     Spring,
     /// Quartz's history plugins.
     Quartz,
+}
+
+impl Format {
+    /// What to look at when no line matches.
+    pub fn deciding_settings(self) -> &'static str {
+        match self {
+            Self::Events | Self::Quartz => "`path` and `format`",
+            Self::Pattern | Self::Spring => "`format` and patterns",
+            Self::Json => "`format` and `fields`",
+            Self::Cron => "`format`, and the jobs' `command`, `user` and `hosts`",
+            Self::Systemd => "`format`, and the jobs' `unit` and `hosts`",
+        }
+    }
 }
 
 /// A regular expression.
@@ -87,6 +100,9 @@ pub struct Log {
     pub fields: BTreeMap<Name, Name>,
     /// Whether commands and units that no job names become jobs. If left out, only while no job names any.
     pub discover: Option<bool>,
+    /// An earlier log has the same format.
+    #[serde(skip)]
+    pub repeats_format: bool,
 }
 
 type Fault = (&'static str, String);

@@ -166,7 +166,9 @@ fn check(mut file: File, folder: &Path, globs: Vec<String>) -> Result<Config, Ve
         );
     }
     check_names("receivers", file.receivers.iter().map(|receiver| &receiver.name), &mut problems);
+    let mut formats = std::collections::HashSet::new();
     for (index, log) in file.logs.iter_mut().enumerate() {
+        log.repeats_format = !formats.insert(log.format);
         problems.extend(
             log.check(folder).err().map(|(key, message)| KeyPath::of("logs").index(index).key(key).problem(message)),
         );

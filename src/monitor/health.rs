@@ -43,6 +43,7 @@ pub struct SourceStatus {
     pub events: u64,
     pub rejected: u64,
     pub files: usize,
+    pub warning: Option<String>,
     pub last_event: Option<Timestamp>,
 }
 

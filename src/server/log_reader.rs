@@ -46,6 +46,8 @@ struct Reader {
     last_had_files: Timestamp,
     /// Since when the position has been ahead of the stored one.
     unstored_since: Option<Timestamp>,
+    /// Some line has given an event, in this process or an earlier one.
+    has_matched: bool,
 }
 
 pub async fn run(monitor: Monitor, log: Log, stop: CancellationToken) {
@@ -64,6 +66,7 @@ pub async fn run(monitor: Monitor, log: Log, stop: CancellationToken) {
             reported: None,
             last_had_files: clock::now(),
             unstored_since: None,
+            has_matched: false,
         };
         // After a refusal nothing in memory can be trusted to match the store, so it is read from there again.
         while reader.follow().is_err() && !reader.stop.is_cancelled() {
@@ -80,11 +83,13 @@ impl Reader {
         let stored = self.monitor.live().engine.position(&self.log.name).and_then(|it| serde_json::from_str(it).ok());
         let Position { files: mut follower, memories }: Position<Follower, _> = stored.unwrap_or_default();
         self.memories = memories;
+        self.has_matched |= self.monitor.live().engine.jobs().any(|job| job.source() == Some(&self.log.name));
+        self.adopt(self.monitor.config().plan.clone());
         let began = clock::now();
         while !self.stop.is_cancelled() {
             let (now, plan) = (clock::now(), self.monitor.config().plan.clone());
             if !Arc::ptr_eq(&plan, &self.plan) {
-                (self.parser, self.plan) = (Parser::new(&self.log, &plan), plan);
+                self.adopt(plan);
             }
             let earlier = std::mem::take(&mut self.active);
             let health = if self.log.is_stdin() {
@@ -104,6 +109,7 @@ impl Reader {
                 self.memories.retain(|stream, _| self.log.is_stdin() || streams.contains(&**stream));
                 self.submit(Vec::new(), &follower)?;
             }
+            self.warn_if_unmatched();
             // While a file may yet appear, its jobs' deadlines wait.
             if let Some(error) = health {
                 self.report(error)?;
@@ -114,6 +120,36 @@ impl Reader {
             }
         }
         Ok(())
+    }
+
+    fn adopt(&mut self, plan: Arc<Plan>) {
+        if !Arc::ptr_eq(&plan, &self.plan) {
+            (self.parser, self.plan) = (Parser::new(&self.log, &plan), plan);
+        }
+        self.memories.values().for_each(|memory| self.parser.recall(memory));
+        // `check` refuses these. Here the other jobs must still be watched.
+        if !self.log.repeats_format {
+            for conflict in formats::conflicts(std::slice::from_ref(&self.log), &self.plan, clock::now()) {
+                tracing::warn!("{conflict}");
+            }
+        }
+    }
+
+    /// It is no alert, since a log may hold other lines for a long time before its first run.
+    fn warn_if_unmatched(&self) {
+        let mut sources = self.monitor.health.sources.lock();
+        let status = sources.entry(self.log.name.clone()).or_default();
+        if self.has_matched || status.lines == 0 {
+            status.warning = None;
+        } else if status.warning.is_none() && !self.memories.values().any(Memory::is_holding) {
+            let Log { name, format, .. } = &self.log;
+            let warning = format!(
+                "no line has matched: check its {}, and try them with `tickwatch replay --log {name}`",
+                format.deciding_settings()
+            );
+            tracing::warn!("log {name}: {warning}");
+            status.warning = Some(warning);
+        }
     }
 
     /// What is wrong with the log, if that is known yet.
@@ -180,6 +216,7 @@ impl Reader {
             }
         }
         let count = history.len() + events.len();
+        self.has_matched |= count > 0;
         let batches = [(Origin::History(name.clone()), history), (Origin::Source(name.clone()), events)];
         let batches = batches.into_iter().filter(|(_, events)| !events.is_empty());
         if count > 0 || chunk.lines.is_empty() || (is_holding && self.log.is_stdin()) {

@@ -1,4 +1,4 @@
-//! Debian's cron and logrotate against a running tickwatch.
+//! Debian's cron, BusyBox's crond and logrotate against a running tickwatch.
 
 use std::fs::File;
 use std::io::Write;
@@ -44,6 +44,37 @@ fn imported_jobs_match_the_real_crons_lines() {
         });
     }
     assert_eq!(sidecar.runs("broken")[0]["exit_code"], 3);
+}
+
+/// With a syslog socket and pid files of their own. They end with the shell, which is the first of their namespace.
+const ISOLATED_BUSYBOX: &str = "set -e
+mkdir dev && touch dev/null && mount --bind /dev/null dev/null && mount --rbind dev /dev && mount -t tmpfs none /run
+busybox syslogd -n -O \"$0\" &
+until [ -S /dev/log ]; do sleep 0.1; done
+busybox crond -f -c $PWD/crontabs";
+
+#[test]
+fn imported_jobs_match_the_real_crond_of_busybox() {
+    let mut cron = Program::prepare();
+    std::fs::create_dir(cron.path("crontabs")).unwrap();
+    cron.write(
+        "crontabs/root",
+        "* * * * * true --password=tulip \\%F # 报表\nSHELL=/absent\n* * * * * true # broken\n",
+    );
+    let mut sidecar = Sidecar::prepare("include: jobs.yaml\nlogs: [{name: cron, path: syslog, format: cron}]");
+    let (status, jobs, errors) = outcome(sidecar.command(&["import", "crontab"]).arg(cron.path("crontabs/root")));
+    assert_eq!(status, 0, "{errors}");
+    sidecar.write("jobs.yaml", jobs);
+    sidecar.write("syslog", "");
+    sidecar.launch();
+    let namespaces = ["--mount", "--pid", "--kill-child", "sh", "-c", ISOLATED_BUSYBOX];
+    cron.spawn(command("unshare").args(namespaces).arg(sidecar.path("syslog")).env("TZ", "UTC"));
+
+    let began = tickwatch::clock::now().secs() / 60;
+    cron.until("the next minute", || tickwatch::clock::now().secs() / 60 > began);
+    for (job, status) in [("报表", "started"), ("broken", "failure")] {
+        cron.until(job, || sidecar.runs(job).iter().any(|run| run["status"] == status));
+    }
 }
 
 fn survives_logrotate(mode: &str) {

@@ -150,6 +150,10 @@ fn log_formats() {
             docker.to_string(),
             "2027-01-02T02:00:00Z stdout P sta".into(),
             "2027-01-02T02:00:00Z stdout F rt a".into(),
+            "Jan  2 02:00:00 机 cron.info crond[9]: USER root pid  13 cmd a --token=\\346\\212 \\%F %x # 报".into(),
+            "Jan  2 02:00:00 h CROND[9]: (CRON) ERROR chdir failed (/a): gone".into(),
+            "[02:00:00]|ERROR|(线程-1) a.B:1 -- Unexpected exception occurred invoking async method: void a.B.c()"
+                .into(),
         ]);
     }
     fuzz(&corpus, 20, 100, |dice, bytes| {

@@ -27,6 +27,7 @@ mod import;
 mod ingest;
 mod layers;
 mod log_formats;
+mod log_hosts;
 mod logs;
 mod pages;
 mod reference;

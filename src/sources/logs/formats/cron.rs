@@ -1,27 +1,28 @@
-//! The lines of Debian's cron and of cronie, from syslog or the journal.
+//! Pairs a cron daemon's lines into runs.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, LazyLock};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::object::Object;
-use super::{Found, Line, stamp, systemd};
+use super::cron_line::{Entry, Message};
+use super::framing::Fragments;
+use super::owners::{Index, Owners};
+use super::{Found, Line, command, hosts};
 use crate::config::logs::Log;
-use crate::model::{Job, JobEvent, Name, Phase, Plan, Stated, Status, limits, text};
+use crate::model::{Job, JobEvent, Name, Phase, Plan, Stated, Status, text};
 use crate::schedule::Zone;
 use crate::time::{Span, Timestamp};
 
 const OPEN: usize = 1024;
-static TAG: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?i-u)crond?(?:\[([0-9]+)\])?: \(").ok());
+/// How far a job's pid may be above its parent's, for output that names neither.
+const PID_GAP: u32 = 16;
 
 pub struct Commands {
-    plan: Arc<Plan>,
-    /// By command, as cron logs it.
-    jobs: HashMap<String, Vec<Job>>,
-    discover: bool,
+    pub owners: Owners,
+    jobs: Index,
+    /// As BusyBox logs them.
+    uncommented: Index,
     zone: Zone,
 }
 
@@ -30,183 +31,237 @@ struct Open {
     job: Name,
     run_id: Name,
     host: Option<Name>,
-    /// Of its user and command, which may hold a password.
+    /// Of its user and masked command.
     print: u64,
     pid: u32,
     started: Timestamp,
-    /// The process that reported its failure, and will report its end.
+    /// The process that reported its failure: itself, or the parent that will report its end.
     failed_by: Option<u32>,
     output: String,
 }
 
+/// The hosts whose cron logs ends. Debian's logs none by default. A line that names no host counts as the empty name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WithEnds(BTreeSet<Name>);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Memory {
     open: Vec<Open>,
-    /// The hosts whose cron has logged an end since it started. Debian's logs none by default.
-    with_ends: BTreeSet<Name>,
+    /// Since each daemon started.
+    with_ends: WithEnds,
+    /// By host, why the command that BusyBox logs next did not start.
+    errors: BTreeMap<Name, String>,
 }
 
-/// One message of the daemon: `(user) EVENT (detail)`.
-struct Entry {
-    at: Option<Stated>,
-    host: Option<Name>,
-    pid: u32,
-    message: String,
-}
-
-pub fn has_end(lines: &str) -> bool {
-    lines.contains(") END (") || lines.contains(") CMDEND (")
-}
-
-fn entry(line: &Line, now: Timestamp) -> Option<Entry> {
-    if line.text.starts_with('{') {
-        let object = line.text.contains(") ").then(|| Object::parse(line.text))??;
-        object.get("SYSLOG_IDENTIFIER").filter(|tag| tag.to_lowercase().trim_end_matches('d').ends_with("cron"))?;
-        let pid = object.get("SYSLOG_PID").or_else(|| object.get("_PID")).and_then(|pid| pid.parse().ok());
-        let (at, host) = systemd::time_and_host(&object);
-        return Some(Entry { at, host, pid: pid.unwrap_or(0), message: object.get("MESSAGE")?.into() });
+impl WithEnds {
+    /// Looks ahead, so that a host's first start is not taken for all that it will log.
+    pub fn among(lines: &str, now: Timestamp) -> Self {
+        let mut found = Self::default();
+        for raw in lines.lines().filter(|line| line.contains("END (")) {
+            let Some((text, framed_at)) = Fragments::default().unframe(raw) else { continue };
+            if let Some(entry) = Entry::parse(&Line { number: 0, text: &text, framed_at }, now)
+                && matches!(entry.message(), Some(Message::End { .. }))
+            {
+                found.0.insert(entry.host.unwrap_or_default());
+            }
+        }
+        found
     }
-    let tag = TAG.as_ref().filter(|tag| tag.is_match(line.text))?.captures(line.text)?;
-    let (before, message) = (&line.text[..tag.get(0)?.start()], &line.text[tag.get(0)?.end() - 1..]);
-    let before = before.strip_prefix('<').and_then(|rest| Some(rest.split_once('>')?.1)).unwrap_or(before);
-    // The last word is the time, unless a host follows it.
-    let host = before.rsplit(' ').nth(1).filter(|word| !word.contains(':') && limits::check_name(word).is_ok());
-    Some(Entry {
-        at: stamp::leading(before, None, now).or(line.framed_at),
-        host: host.map(Name::from),
-        pid: tag.get(1).and_then(|pid| pid.as_str().parse().ok()).unwrap_or(0),
-        message: message.into(),
-    })
-}
 
-/// One spelling for a command, whether it is from a crontab or from the log, which has other bytes in octal.
-fn spelled(command: &str) -> String {
-    // Crons differ in whether they log a doubled backslash as one.
-    let bytes = command.replace("\\\\", "\\").replace("\\%", "%").replace("^I", " ").replace("#011", " ").into_bytes();
-    let escape = |byte: u8| if byte.is_ascii() { char::from(byte).to_string() } else { format!("\\{byte:03o}") };
-    bytes.into_iter().map(escape).collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-fn label(command: &str) -> Option<String> {
-    let mut parts = command.rsplit_once(" #")?.1.trim().split('\\');
-    let mut bytes = parts.next()?.as_bytes().to_vec();
-    for part in parts {
-        bytes.push(u8::from_str_radix(part.get(..3)?, 8).ok()?);
-        bytes.extend(part[3..].bytes());
+    fn has(&self, host: &Option<Name>) -> bool {
+        let host = host.as_deref().unwrap_or_default();
+        self.0.contains(host) || self.0.iter().any(|known| hosts::fit(known, host).is_some())
     }
-    String::from_utf8(bytes).ok().filter(|label| limits::check_name(label).is_ok())
+
+    fn remove(&mut self, host: &Option<Name>) {
+        self.0.retain(|known| hosts::fit(known, host.as_deref().unwrap_or_default()).is_none());
+    }
 }
 
-/// The program's own name and a short hash. Its arguments are left out, as they may be secrets.
-fn program_name(command: &str, print: u64) -> Name {
-    let last_step = command.rsplit("&& ").next().unwrap_or(command);
-    let program = last_step.split(' ').find(|word| !word.contains('=')).unwrap_or_default().rsplit('/').next();
-    let plain = program.unwrap_or_default().chars().filter(|c| c.is_ascii_alphanumeric() || "._-".contains(*c));
-    let plain: String = plain.take(60).collect();
-    format!("{}-{:06x}", if plain.is_empty() { "cron" } else { &plain }, print >> 40).into()
+impl Open {
+    fn new(job: Name, entry: &Entry, pid: u32, print: u64, started: Timestamp) -> Self {
+        let run_id = format!("{pid}@{}", started.secs()).into();
+        Self { job, run_id, host: entry.host.clone(), print, pid, started, failed_by: None, output: String::new() }
+    }
+
+    fn event(&self, phase: Phase, message: &str) -> JobEvent {
+        let mut event = JobEvent::new(self.job.clone(), phase);
+        (event.run_id, event.host) = (Some(self.run_id.clone()), self.host.clone());
+        if !message.is_empty() {
+            event.details_mut().add_message(message);
+        }
+        event
+    }
+
+    /// None if it has failed already.
+    fn fail(&mut self, reporter: u32, message: &str) -> Option<JobEvent> {
+        let is_news = self.failed_by.replace(reporter).is_none();
+        is_news.then(|| self.event(Phase::End(Status::Failure), message))
+    }
+}
+
+impl Memory {
+    fn on_host<'a>(&'a mut self, host: &'a Option<Name>) -> impl DoubleEndedIterator<Item = &'a mut Open> {
+        self.open.iter_mut().filter(|open| hosts::same(&open.host, host))
+    }
+
+    fn start(&mut self, open: Open, will_end: bool) -> JobEvent {
+        if !will_end {
+            self.open.retain(|other| other.job != open.job || other.host != open.host);
+        }
+        if self.open.len() >= OPEN {
+            let needless = self.open.iter().position(|other| !self.with_ends.has(&other.host));
+            self.open.remove(needless.unwrap_or(0));
+        }
+        let event = open.event(if will_end { Phase::Start } else { Phase::OnlyStart }, "");
+        self.open.push(open);
+        event
+    }
+
+    fn end(&mut self, entry: &Entry, job_pid: Option<u32>, prints: [u64; 2]) -> Option<JobEvent> {
+        self.with_ends.0.insert(entry.host.clone().unwrap_or_default());
+        // Without the job's pid, the end is logged by its parent, whose own is just below.
+        let distance = |open: &Open| match (job_pid, open.failed_by) {
+            (Some(pid), _) => (pid == open.pid).then_some(0),
+            (None, Some(parent)) if parent != open.pid => (parent == entry.pid).then_some(0),
+            (None, _) => Some(open.pid.wrapping_sub(entry.pid)),
+        };
+        let is_same = |open: &Open| prints.contains(&open.print) && hosts::same(&open.host, &entry.host);
+        let same = self.open.iter().enumerate().filter(|(_, open)| is_same(open));
+        let (_, index) = same.filter_map(|(index, open)| Some((distance(open)?, index))).min()?;
+        let open = self.open.remove(index);
+        open.failed_by.is_none().then(|| open.event(Phase::End(Status::Success), &open.output))
+    }
+
+    fn output(&mut self, entry: &Entry, output: &str) -> Option<JobEvent> {
+        let open = self.on_host(&entry.host).min_by_key(|open| open.pid.wrapping_sub(entry.pid))?;
+        if open.pid.wrapping_sub(entry.pid) >= PID_GAP {
+            return None;
+        }
+        // cronie's own words for a shell that cannot be run.
+        if open.output.is_empty() && output.starts_with("execl: couldn't exec ") {
+            return open.fail(entry.pid, output);
+        }
+        open.output = text::tail(&format!("{}{output}\n", open.output), 2000).into();
+        None
+    }
 }
 
 impl Commands {
     pub fn new(log: &Log, plan: &Arc<Plan>) -> Self {
-        let mut jobs: HashMap<String, Vec<Job>> = HashMap::new();
-        for (name, command) in plan.jobs.iter().filter_map(|(name, it)| Some((name, it.rest.command.as_ref()?))) {
-            jobs.entry(spelled(command)).or_default().extend(plan.job(name, None));
+        let jobs = Index::commands(plan, |command| command);
+        Self {
+            owners: Owners::new(log, plan, &jobs),
+            jobs,
+            uncommented: Index::commands(plan, command::without_comment),
+            zone: log.timezone.clone().unwrap_or_else(|| plan.zone.clone()),
         }
-        let zone = log.timezone.clone().unwrap_or_else(|| plan.zone.clone());
-        Self { plan: plan.clone(), discover: log.discover.unwrap_or(jobs.is_empty()), jobs, zone }
     }
 
-    /// Of several entries with one command, the one that was due, and has not just started.
-    fn job(&self, user: &str, command: &str, open: &Open, memory: &Memory) -> Option<Name> {
-        let candidates = self.jobs.get(command).into_iter().flatten();
-        let due = |job: &&Job| {
-            let just_started = |other: &Open| {
-                other.job == job.name && other.host == open.host && open.started - other.started < Span::from_secs(30)
-            };
-            let fire = job.cron().and_then(|cron| cron.latest_by(open.started + Span::from_secs(5)));
-            (fire, !memory.open.iter().any(just_started))
+    /// The run that a start opens, if its command is a job's.
+    fn open(
+        &self,
+        entry: &Entry,
+        (user, pid, logged): (&str, u32, &str),
+        candidates: &[Job],
+        time: Timestamp,
+        memory: &Memory,
+    ) -> Result<Option<Open>, String> {
+        let (masked, host) = (command::masked(logged), &entry.host);
+        let print = command::fingerprint(user, &masked);
+        let candidates = candidates.iter().filter(|job| job.rules.user.as_ref().is_none_or(|own| own == user));
+        let just_started = |job: &Job| {
+            let is_recent = |other: &Open| time - other.started < Span::from_secs(30);
+            memory.open.iter().any(|other| other.job == job.name && other.host == *host && is_recent(other))
         };
-        let configured = candidates.filter(|job| job.rules.user.as_ref().is_none_or(|own| own == user)).max_by_key(due);
-        configured.map(|job| job.name.clone()).or_else(|| match label(command) {
-            Some(label) if self.discover || self.plan.jobs.contains_key(label.as_str()) => Some(label.into()),
+        let mut job = None;
+        // Commands that are written out with their secrets may differ in nothing else.
+        if masked.contains(crate::mask::MASK) {
+            let spelled = command::spelled(logged);
+            let is_verbatim = |job: &&Job| job.rules.command.as_ref().is_some_and(|it| command::spelled(it) == spelled);
+            job = self.owners.choose(candidates.clone().filter(is_verbatim), host, time, just_started)?;
+        }
+        if job.is_none() {
+            job = self.owners.choose(candidates, host, time, just_started)?;
+        }
+        Ok(job.or_else(|| self.job_by_name(&masked, print, host)).map(|job| Open::new(job, entry, pid, print, time)))
+    }
+
+    fn job_by_name(&self, masked: &str, print: u64, host: &Option<Name>) -> Option<Name> {
+        let name = match command::label(masked) {
+            Some(label) => label,
             // The wrapper reports for itself.
-            _ => (self.discover && !command.contains("tickwatch run ")).then(|| program_name(command, open.print)),
-        })
+            None if masked.contains("tickwatch run ") => return None,
+            None => command::program_name(masked, print),
+        };
+        self.owners.configured(&name, host).or_else(|| self.owners.discovered(&name, host))
     }
 
-    /// `logs_ends` says that there is an end among the lines around this one.
-    pub(super) fn read(&self, line: &Line, now: Timestamp, logs_ends: bool, memory: &mut Memory) -> Option<Found> {
-        let Entry { at, host, pid, message } = entry(line, now)?;
-        let (user, rest) = message.strip_prefix('(')?.split_once(") ")?;
-        let (word, detail) = rest.split_once(" (")?;
-        let detail = detail.trim_end().strip_suffix(')').unwrap_or(detail);
-        let numbered = detail.strip_prefix('[').and_then(|rest| rest.split_once("] "));
-        let (job_pid, command) = numbered.and_then(|(pid, command)| Some((pid.parse::<u32>().ok()?, command))).unzip();
-        let command = spelled(command.unwrap_or(detail));
-        let print = xxh3_64(format!("{user} {command}").as_bytes());
-        let (time, host_key) = (at.map_or(now, |at| at.resolve(&self.zone, now)), host.clone().unwrap_or_default());
-        let event = |open: &Open, phase| JobEvent {
-            at: at.map(|_| Stated::Instant(time)),
-            run_id: Some(open.run_id.clone()),
-            host: host.clone(),
-            ..JobEvent::new(open.job.clone(), phase)
-        };
-        let here = |open: &&mut Open| open.host == host;
-        let event = match word {
-            "CMD" => {
-                let pid = job_pid.unwrap_or(pid);
-                let run_id = format!("{pid}@{}", time.secs()).into();
-                let (job, output) = Default::default();
-                let mut open =
-                    Open { job, run_id, host: host.clone(), print, pid, started: time, failed_by: None, output };
-                open.job = self.job(user, &command, &open, memory)?;
-                let ends = logs_ends || memory.with_ends.contains(&host_key);
-                let event = event(&open, if ends { Phase::Start } else { Phase::OnlyStart });
-                memory.open.retain(|other| ends || other.job != open.job || other.host != host);
-                memory.open.drain(..memory.open.len().saturating_sub(OPEN - 1));
-                memory.open.push(open);
-                event
+    /// `ahead` is from the lines around this one.
+    pub(super) fn read(&self, line: &Line, now: Timestamp, ahead: &WithEnds, memory: &mut Memory) -> Option<Found> {
+        let entry = Entry::parse(line, now)?;
+        let time = entry.at.map_or(now, |at| at.resolve(&self.zone, now));
+        let event = self.event(&entry, time, ahead, memory).transpose()?;
+        let at = entry.at.map(|_| Stated::Instant(time));
+        Some(Found::of(line.number, event.map(|event| JobEvent { at, ..event })))
+    }
+
+    fn event(
+        &self,
+        entry: &Entry,
+        time: Timestamp,
+        ahead: &WithEnds,
+        memory: &mut Memory,
+    ) -> Result<Option<JobEvent>, String> {
+        let (Some(message), host) = (entry.message(), &entry.host) else { return Ok(None) };
+        Ok(match message {
+            Message::Start { user, pid, command } => {
+                let candidates = self.jobs.get(&command::masked(command));
+                let open = self.open(entry, (user, pid.unwrap_or(entry.pid), command), candidates, time, memory)?;
+                let will_end = ahead.has(host) || memory.with_ends.has(host);
+                open.map(|open| memory.start(open, will_end))
             }
-            "END" | "CMDEND" => {
-                memory.with_ends.insert(host_key);
-                // Without the job's pid, the end is logged by its parent, whose own is just below.
-                let distance = |open: &Open| match open.failed_by {
-                    _ if job_pid.is_some() => Some(0).filter(|_| job_pid == Some(open.pid)),
-                    Some(parent) => Some(0).filter(|_| parent == pid),
-                    None => Some(open.pid.wrapping_sub(pid)),
-                };
-                let same = memory.open.iter().enumerate().filter(|(_, open)| open.print == print && open.host == host);
-                let (_, index) = same.filter_map(|(index, open)| Some((distance(open)?, index))).min()?;
-                let open = Some(memory.open.remove(index)).filter(|open| open.failed_by.is_none())?;
-                let mut event = event(&open, Phase::End(Status::Success));
-                if !open.output.is_empty() {
-                    event.details_mut().add_message(&open.output);
+            Message::End { user, pid, command } => {
+                // A stored position may hold the print of a command that was not masked.
+                let spellings = [command::masked(command), command::spelled(command)];
+                memory.end(entry, pid, spellings.map(|command| command::fingerprint(user, &command)))
+            }
+            Message::Exit { pid, code } => {
+                let open = memory.on_host(host).rfind(|open| open.pid == pid);
+                let mut event = open.and_then(|open| open.fail(entry.pid, ""));
+                if let Some(event) = &mut event {
+                    event.details_mut().exit_code = code;
                 }
                 event
             }
-            "error" => {
-                let (child, how) = detail.strip_prefix("grandchild #")?.split_once(' ')?;
-                let open = memory.open.iter_mut().filter(here).rfind(|open| child.parse() == Ok(open.pid))?;
-                open.failed_by = Some(pid);
-                let number = how.split(' ').find_map(|word| word.parse::<u8>().ok()).map(i32::from);
-                let mut event = event(open, Phase::End(Status::Failure));
-                event.details_mut().exit_code = number.map(|it| if how.contains("signal") { 128 + it } else { it });
-                event
+            Message::SetupError => {
+                let open = memory.on_host(host).rfind(|open| open.pid == entry.pid && time - open.started < Span::HOUR);
+                open.and_then(|open| open.fail(entry.pid, entry.text.trim_start_matches("(CRON) ")))
             }
-            "CMDOUT" => {
-                let open = memory.open.iter_mut().filter(here).min_by_key(|open| open.pid.wrapping_sub(pid))?;
-                if open.pid.wrapping_sub(pid) < 16 {
-                    open.output = text::tail(&format!("{}{detail}\n", open.output), 2000).into();
+            Message::Output(output) => memory.output(entry, output),
+            Message::DaemonStart => {
+                memory.with_ends.remove(host);
+                None
+            }
+            Message::BusyBoxError => {
+                if memory.errors.len() < OPEN {
+                    memory.errors.insert(host.clone().unwrap_or_default(), text::clip(&entry.text, 200));
                 }
-                return None;
+                None
             }
-            _ => {
-                if word == "STARTUP" || detail.starts_with("pidfile") {
-                    memory.with_ends.remove(&host_key);
+            Message::BusyBoxStart { user, pid, command } => {
+                let error = memory.errors.remove(host.as_deref().unwrap_or_default());
+                let error = error.or_else(|| (pid == 0).then(|| "crond could not start it".into()));
+                let mut candidates = self.uncommented.get(&command::masked(command));
+                if candidates.is_empty() {
+                    candidates = self.uncommented.get(&command::masked(command::before_percent(command)));
                 }
-                return None;
+                match (self.open(entry, (user, pid, command), candidates, time, memory)?, error) {
+                    (Some(mut open), Some(error)) => open.fail(pid, &error),
+                    (open, _) => open.map(|open| memory.start(open, false)),
+                }
             }
-        };
-        Some(Found::of(line.number, Ok(event)))
+        })
     }
 }

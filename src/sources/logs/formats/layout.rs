@@ -3,16 +3,41 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::header;
 use super::object::Object;
 use crate::config::logs::{Format, Log};
 use crate::model::Name;
 
-/// Where ECS, Logstash and most other layouts keep each thing.
+/// Where ECS, Logstash, GELF, Log4j and most other layouts keep each thing.
 const USUAL_FIELDS: [(&str, &[&str]); 6] = [
-    ("time", &["@timestamp", "timestamp", "time", "ts", "at"]),
-    ("message", &["message", "msg"]),
-    ("thread", &["thread_name", "process.thread.name", "thread"]),
-    ("stack_trace", &["stack_trace", "error.stack_trace", "exception"]),
+    ("time", &["@timestamp", "timestamp", "time", "ts", "at", "timeMillis", "instant.epochSecond"]),
+    ("message", &["formattedMessage", "message", "msg", "short_message"]),
+    (
+        "thread",
+        &[
+            "thread_name",
+            "process.thread.name",
+            "thread",
+            "threadName",
+            "_process_thread_name",
+            "_thread_name",
+            "_thread",
+        ],
+    ),
+    (
+        "stack_trace",
+        &[
+            "stack_trace",
+            "error.stack_trace",
+            "exception",
+            "exception.stacktrace",
+            "thrown.extendedStackTrace",
+            "_error_stack_trace",
+            "full_message",
+            "throwable.message",
+            "thrown.message",
+        ],
+    ),
     ("job", &["job"]),
     ("run_id", &["run_id"]),
 ];
@@ -26,11 +51,25 @@ pub struct Layout {
 }
 
 pub struct Record<'a> {
-    /// What patterns are tried on, before the whole of a plain line.
+    /// The message.
     pub text: Cow<'a, str>,
-    /// What comes before the message in a plain line.
-    pub header: &'a str,
+    /// The whole of a plain line that has a header.
+    line: &'a str,
     pub object: Option<Object<'a>>,
+}
+
+impl<'a> Record<'a> {
+    /// What patterns are tried on, in order. Where a plain line's message begins is a guess, so there are two.
+    pub fn readings(&self) -> impl Iterator<Item = &str> {
+        let second = std::iter::once_with(|| header::split_after_parts(self.line).1);
+        let others = second.filter(|text| *text != self.line).chain([self.line]);
+        std::iter::once(&*self.text).chain(others.filter(|text| !text.is_empty() && *text != self.text))
+    }
+
+    fn thread(&self) -> Option<&'a str> {
+        header::thread(header::split_after_parts(self.line).0)
+            .or_else(|| header::thread(header::split_at_separator(self.line)?.0))
+    }
 }
 
 impl Layout {
@@ -45,15 +84,13 @@ impl Layout {
     pub fn record<'a>(&self, line: &'a str) -> Record<'a> {
         if let Some(object) = (self.format != Format::Pattern).then(|| Object::parse(line)).flatten() {
             let text = self.field(&object, if self.fields.contains_key("event") { "event" } else { "message" });
-            return Record { text: text.unwrap_or_default(), header: "", object: Some(object) };
+            return Record { text: text.unwrap_or_default(), line: "", object: Some(object) };
         }
-        let parts = matches!(self.format, Format::Spring | Format::Quartz).then(|| {
-            let separator = memchr::memchr2_iter(b':', b'-', line.as_bytes())
-                .find(|at| *at > 0 && matches!(line.as_bytes().get(at - 1..at + 2), Some([b' ', _, b' '])));
-            separator.map(|at| (&line[..at], &line[at + 2..]))
-        });
-        let (header, text) = parts.flatten().unwrap_or(("", line));
-        Record { text: text.into(), header, object: None }
+        if !matches!(self.format, Format::Spring | Format::Quartz) {
+            return Record { text: line.into(), line: "", object: None };
+        }
+        let (_, text) = header::split_at_separator(line).unwrap_or_else(|| header::split_after_parts(line));
+        Record { text: text.into(), line, object: None }
     }
 
     fn field<'a>(&self, object: &Object<'a>, name: &str) -> Option<Cow<'a, str>> {
@@ -64,18 +101,7 @@ impl Layout {
     pub fn values<'a>(&'a self, record: &Record<'a>) -> BTreeMap<&'a str, Cow<'a, str>> {
         match &record.object {
             Some(object) => self.fields.keys().filter_map(|name| Some((&**name, self.field(object, name)?))).collect(),
-            None => thread(record.header).map(|thread| ("thread", thread.into())).into_iter().collect(),
+            None => record.thread().map(|thread| ("thread", thread.into())).into_iter().collect(),
         }
     }
-}
-
-/// The last bracket that is not a trace id or a level. Spring Boot puts the application and its group before it.
-fn thread(header: &str) -> Option<&str> {
-    let is_trace = |text: &str| {
-        let id = text.rsplit(',').next().unwrap_or(text);
-        id.is_empty() || (id.len() >= 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-'))
-    };
-    let is_level = |text: &str| matches!(text, "TRACE" | "DEBUG" | "INFO" | "WARN" | "ERROR");
-    let brackets = header.split('[').skip(1).filter_map(|rest| Some(rest.split_once(']')?.0.trim()));
-    brackets.filter(|text| !is_trace(text) && !is_level(text)).last()
 }

@@ -1,10 +1,15 @@
 //! Turns a log's lines into events. What must be remembered between lines is stored with the log's position.
 
 mod captures;
+mod command;
 mod cron;
+mod cron_line;
 mod framing;
+mod header;
+mod hosts;
 mod layout;
 mod object;
+mod owners;
 mod quartz;
 mod rules;
 mod spring;
@@ -16,6 +21,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
+pub use owners::conflicts;
 use serde::{Deserialize, Serialize};
 
 use crate::config::logs::{Format, Log};
@@ -32,6 +38,9 @@ pub struct Memory {
     rules: rules::Memory,
     cron: cron::Memory,
     systemd: systemd::Memory,
+    /// The host whose discovered jobs have plain names. Every stream of a log has the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_host: Option<Name>,
 }
 
 impl Memory {
@@ -84,6 +93,7 @@ pub struct Parser {
     encoding: &'static Encoding,
     zone: Option<Zone>,
     host: Option<Name>,
+    plan: Arc<Plan>,
 }
 
 impl Parser {
@@ -95,13 +105,32 @@ impl Parser {
             _ => Reader::Rules(rules::Rules::new(log, plan).into()),
         };
         let encoding = log.decoder().unwrap_or(encoding_rs::UTF_8);
-        Self { reader, encoding, zone: log.timezone.clone(), host: log.host.clone() }
+        Self { reader, encoding, zone: log.timezone.clone(), host: log.host.clone(), plan: plan.clone() }
+    }
+
+    fn owners(&self) -> Option<&owners::Owners> {
+        match &self.reader {
+            Reader::Cron(commands) => Some(&commands.owners),
+            Reader::Systemd(units) => Some(&units.owners),
+            Reader::Events | Reader::Rules(_) => None,
+        }
+    }
+
+    /// Takes up what a stream remembers of its whole log. Call it for each before a new stream is read.
+    pub fn recall(&self, memory: &Memory) {
+        if let Some((owners, host)) = self.owners().zip(memory.first_host.as_ref()) {
+            owners.first_host.get_or_init(|| host.clone());
+        }
     }
 
     pub fn read(&self, lines: &Lines, memory: &mut Memory) -> Vec<Found> {
         let (text, ..) = self.encoding.decode(lines.bytes);
         let mut found = Vec::new();
-        let logs_ends = matches!(self.reader, Reader::Cron(_)) && cron::has_end(&text);
+        let with_ends = match self.reader {
+            Reader::Cron(_) => cron::WithEnds::among(&text, lines.now),
+            _ => cron::WithEnds::default(),
+        };
+        self.recall(memory);
         for (number, raw) in (lines.first..).zip(text.lines()) {
             let Some((text, framed_at)) = memory.fragments.unframe(raw) else { continue };
             if text.len() > limits::LINE_BYTES {
@@ -112,7 +141,7 @@ impl Parser {
                     Reader::Events => found.push(Found { line: number, event: event(&line) }),
                     Reader::Rules(rules) => rules.read(&line, lines, &mut memory.rules, &mut found),
                     Reader::Cron(commands) => {
-                        found.extend(commands.read(&line, lines.now, logs_ends, &mut memory.cron))
+                        found.extend(commands.read(&line, lines.now, &with_ends, &mut memory.cron))
                     }
                     Reader::Systemd(units) => units.read(&line, &mut memory.systemd, &mut found),
                 }
@@ -121,13 +150,18 @@ impl Parser {
         if lines.bytes.is_empty() {
             memory.rules.release(|_| true, &mut found);
         }
+        memory.first_host = self.owners().and_then(|owners| owners.first_host.get().cloned());
         let host = self.host.clone().or_else(|| framing::pod(lines.stream));
         for event in found.iter_mut().filter_map(|found| found.event.as_mut().ok()) {
-            let (at, own_host) = match event {
-                Event::Job(event) => (&mut event.at, &mut event.host),
-                Event::Pool(sample) => (&mut sample.at, &mut sample.host),
+            let (at, own_host, listed) = match event {
+                Event::Job(event) => (&mut event.at, &mut event.host, hosts::listed_for(&self.plan, &event.job)),
+                Event::Pool(sample) => (&mut sample.at, &mut sample.host, &[][..]),
             };
-            *own_host = own_host.take().or_else(|| host.clone());
+            let name = own_host.take().or_else(|| host.clone());
+            // The engine knows a listed host only as the config spells it.
+            let spelling =
+                name.as_ref().and_then(|name| hosts::as_listed(listed, hosts::fuller(name, self.host.as_ref())));
+            *own_host = spelling.cloned().or(name);
             if let Some((time, zone)) = at.zip(self.zone.as_ref()) {
                 *at = Some(Stated::Instant(time.resolve(zone, lines.now)));
             }

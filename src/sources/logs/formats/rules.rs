@@ -7,10 +7,12 @@ use regex::{Regex, RegexSet};
 use serde::{Deserialize, Serialize};
 
 use super::layout::{Layout, Record};
+use super::spring::Uncaught;
+use super::stamp::Stamp;
 use super::threads::Threads;
 use super::{Found, Line, Lines, captures, quartz, spring, stamp};
 use crate::config::logs::{Format, Log};
-use crate::model::{JobEvent, Name, Phase, Plan, Stated, Status, limits, text};
+use crate::model::{JobEvent, Name, Phase, Plan, Status, limits, text};
 
 /// How many lines of other threads may come between a run's end and the exception that it ended with.
 const PATIENCE: u32 = 100;
@@ -35,6 +37,9 @@ pub struct Held {
     stamped: bool,
     /// The lines since that were not part of it.
     passed: u32,
+    /// The job of the run that last ended on its thread. If its trace names that one, it is no news.
+    #[serde(default)]
+    counted: Option<Name>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,7 +54,8 @@ impl Memory {
     }
 
     pub fn release(&mut self, mut due: impl FnMut(&mut Held) -> bool, found: &mut Vec<Found>) {
-        let released = self.held.extract_if(.., |held| due(held)).filter(|held| !held.event.job.is_empty());
+        let is_news = |held: &Held| !held.event.job.is_empty() && held.counted.as_ref() != Some(&held.event.job);
+        let released = self.held.extract_if(.., |held| due(held)).filter(is_news);
         found.extend(released.map(|held| Found::of(held.line, Ok(held.event))));
     }
 }
@@ -89,13 +95,20 @@ impl Rules {
     pub(super) fn read(&self, line: &Line, lines: &Lines, memory: &mut Memory, found: &mut Vec<Found>) {
         let text = text::plain(line.text);
         let record = self.layout.record(&text);
-        let matched =
-            self.find(&record.text).or_else(|| self.find(Some(&*text).filter(|_| !record.header.is_empty())?));
+        let mut matched = record.readings().find_map(|text| self.find(text));
+        let mut uncaught = None;
+        if matched.is_some_and(|(regex, ..)| regex.as_str() == spring::UNCAUGHT) {
+            uncaught = Uncaught::parse(&record, &text);
+            if uncaught.is_none() {
+                matched = None;
+            }
+        }
         if matched.is_none() && !memory.is_holding() {
             return;
         }
         let stamp = stamp::leading(&text, self.log.timestamp.as_deref(), lines.now);
-        let may_continue = record.object.is_none() && !matches!(matched, Some((_, Phase::Start | SUCCESS, _)));
+        let may_continue =
+            record.object.is_none() && uncaught.is_none() && !matches!(matched, Some((_, Phase::Start | SUCCESS, _)));
         if let Some(held) = memory.held.last_mut().filter(|held| held.passed == 0 && held.event.phase == FAILURE)
             && may_continue
             && stamp.is_none()
@@ -103,16 +116,25 @@ impl Rules {
         {
             return self.extend_trace(&mut held.event, &text);
         }
-        let made = matched.map(|matched| self.event(matched, &record, stamp.or(line.framed_at), lines));
+        let made = matched.map(|matched| self.event(matched, &record, stamp, line, lines));
         let thread = match &made {
             Some(Ok((_, thread))) => thread.clone(),
             _ => self.layout.values(&record).get("thread").map(|thread| Name::from(&**thread)),
         };
-        let is_uncaught = self.log.format == Format::Spring && record.text.starts_with(spring::UNCAUGHT);
-        // A `finally` block or a lock logs the end before Spring logs the exception.
-        let amended =
-            memory.held.iter().rposition(|held| is_uncaught && held.thread == thread && held.event.phase == SUCCESS);
-        let amended = amended.map(|index| memory.held.remove(index).event);
+        // An `@Async` method says which job it is, whichever thread logged the start.
+        let is_job = |name: &str| self.plan.jobs.contains_key(name) || memory.threads.has_started(name);
+        let method = uncaught.as_ref().and_then(|uncaught| uncaught.method);
+        let named = method.and_then(|method| spring::job_of_method(method, is_job));
+        // Most such methods are not jobs, so with no thread to go by, one fails only the job that is named for it.
+        let is_stray = method.is_some() && named.is_none() && thread.is_none();
+        let threw = |held: &Held| match (&uncaught, &made) {
+            (Some(uncaught), Some(Ok((event, _)))) if held.event.phase == SUCCESS && !is_stray => {
+                let is_same = named.as_ref().map_or(held.thread == thread, |job| *job == held.event.job);
+                is_same && uncaught.could_follow(&held.event, event.at)
+            }
+            _ => false,
+        };
+        let amended = memory.held.iter().rposition(threw).map(|index| memory.held.remove(index).event);
         let due = |held: &mut Held| {
             held.passed += 1;
             held.event.phase != SUCCESS
@@ -125,17 +147,28 @@ impl Rules {
             Some(Err(problem)) => return found.push(Found::of(line.number, Err(problem))),
             None => return,
         };
+        let mut counted = None;
         if let Some(ended) = amended {
             let details = event.details.take().unwrap_or_default();
             event = JobEvent { phase: FAILURE, ..ended };
             event.details_mut().absorb(*details);
-        } else if !(self.pair(&mut event, &thread, lines, &mut memory.threads) || is_uncaught && event.job.is_empty()) {
+        } else if uncaught.is_some() {
+            event.job = named.unwrap_or(event.job);
+            let mut paired = event.clone();
+            let is_open = !is_stray && memory.threads.follow(&mut paired, &thread);
+            let has_failed = memory.threads.take_failure(&paired.job, &thread);
+            if is_open {
+                event = paired;
+            } else if has_failed {
+                counted = Some(paired.job);
+            }
+        } else if !self.pair(&mut event, &thread, lines, &mut memory.threads) {
             return;
         }
         if event.phase == FAILURE || (event.phase == SUCCESS && self.log.format == Format::Spring) {
             let trace = self.layout.values(&record).remove("stack_trace").unwrap_or_default();
             trace.lines().for_each(|frame| self.extend_trace(&mut event, frame));
-            memory.held.push(Held { line: line.number, event, thread, stamped: stamp.is_some(), passed: 0 });
+            memory.held.push(Held { line: line.number, event, thread, stamped: stamp.is_some(), passed: 0, counted });
         } else {
             found.push(Found::of(line.number, Ok(event)));
         }
@@ -146,7 +179,8 @@ impl Rules {
         &self,
         (regex, phase, matched): (&Regex, Phase, &str),
         record: &Record,
-        stamp: Option<Stated>,
+        stamp: Option<Stamp>,
+        line: &Line,
         lines: &Lines,
     ) -> Result<(JobEvent, Option<Name>), String> {
         let mut values = self.layout.values(record);
@@ -158,13 +192,16 @@ impl Rules {
             captures::apply(&mut event, name, value).map_err(|problem| format!("{name}: {problem}"))?;
         }
         let format = self.log.timestamp.as_deref();
-        event.at = match (values.get("time"), format) {
+        let stamp = match (values.get("time"), format) {
             (Some(time), _) => {
                 Some(stamp::whole(time, format, lines.now).map_err(|problem| format!("time: {problem}"))?)
             }
-            (None, Some(format)) => Some(stamp.ok_or_else(|| stamp::mismatch(matched, format))?),
-            (None, None) => stamp,
+            (None, Some(format)) if stamp.is_none() && line.framed_at.is_none() => {
+                return Err(stamp::mismatch(matched, format));
+            }
+            (None, _) => stamp,
         };
+        event.at = stamp.and_then(Stamp::dated).or(line.framed_at);
         if self.log.format == Format::Quartz {
             quartz::complete(&mut event, matched, &self.plan);
         }

@@ -15,23 +15,45 @@ static USUAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r"^[A-Za-z<>\[\]=: \x22]{{0,16}}({date}[T ]{clock}(?:Z| UTC| ?[+-][0-9]{{2}}:?[0-9]{{2}}\b)?)"))
         .ok()
 });
-const SYSLOG: &str = "%b %e %H:%M:%S";
+/// Syslog's, OpenWrt's, Log4j's `DATE` and Tomcat's. With the month as a word, none can be misread.
+const WITH_MONTH: [&str; 4] =
+    ["%b %e %H:%M:%S", "%a %b %e %H:%M:%S %Y", "%d %b %Y %H:%M:%S%.f", "%d-%b-%Y %H:%M:%S%.f"];
+
+#[derive(Clone, Copy)]
+pub enum Stamp {
+    Dated(Stated),
+    /// A time of day alone. Only a container's frame or the time of reading can say which day it was.
+    Undated,
+}
+
+impl Stamp {
+    pub fn dated(self) -> Option<Stated> {
+        match self {
+            Self::Dated(time) => Some(time),
+            Self::Undated => None,
+        }
+    }
+}
 
 /// The time that a line begins with, in `format` or else in one that cannot be misread.
-pub fn leading(line: &str, format: Option<&str>, now: Timestamp) -> Option<Stated> {
+pub fn leading(line: &str, format: Option<&str>, now: Timestamp) -> Option<Stamp> {
     match format {
         Some(format) => formatted(line, format, now).or_else(|| formatted(line.strip_prefix('[')?, format, now)),
-        None => USUAL.as_ref()?.captures(line).map_or_else(|| formatted(line, SYSLOG, now), |it| it[1].parse().ok()),
+        None => match USUAL.as_ref()?.captures(line) {
+            Some(found) => found[1].parse().ok().map(Stamp::Dated),
+            None => WITH_MONTH.iter().find_map(|format| formatted(line, format, now)),
+        },
     }
 }
 
 /// A time that stands alone.
-pub fn whole(value: &str, format: Option<&str>, now: Timestamp) -> Result<Stated, String> {
+pub fn whole(value: &str, format: Option<&str>, now: Timestamp) -> Result<Stamp, String> {
     match format {
         Some(format) => formatted(value, format, now).ok_or_else(|| mismatch(value, format)),
-        None => {
-            value.parse().or_else(|problem| leading(value, None, now).ok_or(format!("{problem}; or set `timestamp`")))
-        }
+        None => value
+            .parse()
+            .map(Stamp::Dated)
+            .or_else(|problem| leading(value, None, now).ok_or(format!("{problem}; or set `timestamp`"))),
     }
 }
 
@@ -43,11 +65,11 @@ pub fn mismatch(value: &str, format: &str) -> String {
 }
 
 /// A year that the format leaves out is the latest in which the time does not lie ahead.
-fn formatted(value: &str, format: &str, now: Timestamp) -> Option<Stated> {
+fn formatted(value: &str, format: &str, now: Timestamp) -> Option<Stamp> {
     let mut parsed = Parsed::new();
     parse_and_remainder(&mut parsed, &value.replace(',', "."), StrftimeItems::new(&format.replace(',', "."))).ok()?;
     if let Ok(time) = parsed.to_datetime() {
-        return Some(Stated::Instant(time.into()));
+        return Some(Stamp::Dated(Stated::Instant(time.into())));
     }
     let (clock, today) = (parsed.to_naive_time().ok()?, now.utc().date_naive());
     let is_past = |date: &chrono::NaiveDate| Timestamp::from(date.and_time(clock).and_utc()) <= now + Span::DAY;
@@ -57,11 +79,10 @@ fn formatted(value: &str, format: &str, now: Timestamp) -> Option<Stated> {
             let years = (today.year() - 4..=today.year() + 1).rev();
             years.filter_map(|year| chrono::NaiveDate::from_ymd_opt(year, month, day)).find(is_past)?
         }
-        // With no date and no zone, only the time of reading can say which day it was.
-        (_, None) => return Some(Stated::Instant(now)),
+        (_, None) => return Some(Stamp::Undated),
     };
     let wall = date.and_time(clock);
-    Some(parsed.offset().map_or(Stated::local(wall), |offset| {
+    Some(Stamp::Dated(parsed.offset().map_or(Stated::local(wall), |offset| {
         Stated::Instant(Timestamp::from(wall.and_utc()) - Span::from_secs(offset.into()))
-    }))
+    })))
 }

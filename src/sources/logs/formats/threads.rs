@@ -17,6 +17,9 @@ struct Open {
     host: Option<Name>,
     /// It has ended. A failure is often logged several times, and then as an end too.
     over: bool,
+    /// It ended in a failure that Spring has yet to log its own line for.
+    #[serde(default)]
+    failed: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +31,16 @@ pub struct Threads {
 impl Threads {
     pub fn is_running(&self, thread: &Option<Name>, job: &str) -> bool {
         self.open.iter().any(|open| !open.over && open.thread == *thread && open.job == job)
+    }
+
+    pub fn has_started(&self, job: &str) -> bool {
+        self.open.iter().any(|open| open.job == job)
+    }
+
+    /// True once for a run that a pattern has failed.
+    pub fn take_failure(&mut self, job: &str, thread: &Option<Name>) -> bool {
+        let open = self.open.iter_mut().rfind(|open| open.job == job && open.thread == *thread);
+        open.is_some_and(|open| std::mem::take(&mut open.failed))
     }
 
     /// A start on a thread is given an id, so that two runs of one job stay apart.
@@ -45,7 +58,7 @@ impl Threads {
         self.open.retain(|open| !replaced(open));
         self.open.drain(..self.open.len().saturating_sub(OPEN - 1));
         let (job, run_id, host) = (event.job.clone(), event.run_id.clone(), event.host.clone());
-        self.open.push(Open { thread: thread.clone(), job, run_id, host, over: false });
+        self.open.push(Open { thread: thread.clone(), job, run_id, host, over: false, failed: false });
     }
 
     /// Fills in the run that a later line belongs to. False if the line is of no run, or of one already ended.
@@ -65,6 +78,7 @@ impl Threads {
         (event.job, event.run_id) = (open.job.clone(), open.run_id.clone());
         event.host = event.host.take().or(open.host.clone());
         let was_over = open.over;
+        open.failed |= !was_over && event.phase == Phase::End(Status::Failure);
         open.over |= matches!(event.phase, Phase::End(_));
         !was_over
     }
