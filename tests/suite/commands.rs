@@ -42,6 +42,37 @@ fn replay_reads_an_array_laid_out_on_lines_and_suggests_a_schedule() {
 }
 
 #[test]
+fn replay_reads_json_however_it_is_laid_out() {
+    let folder = Sidecar::prepare("logs: [{name: a, path: a}]");
+    let event = |day| {
+        serde_json::json!({"job": "a", "event": "end", "at": format!("2027-03-0{day}T02:30:01Z"),
+            "message": "]},\"".repeat(100_000), "counts": {"rows": 1}})
+    };
+    let events = [3, 2, 1].map(event);
+    let pretty = serde_json::to_string_pretty(&events).unwrap();
+    let replay = |text: &str, options: &[&str]| {
+        folder.write("events.json", text);
+        outcome(folder.command(&["replay", "-c", "tickwatch.yaml", "events.json"]).args(options))
+    };
+    for text in [
+        &serde_json::to_string(&events).unwrap(),
+        &pretty,
+        &format!("\u{feff}\r\n{}", pretty.replace('\n', "\r\n")),
+        &events.each_ref().map(|event| format!("{event:#}\n")).concat(),
+    ] {
+        for options in [&[][..], &["--log", "a"]] {
+            let (_, out, errors) = replay(text, options);
+            assert!(out.contains("Replayed 3 events") && errors.is_empty(), "{errors}");
+        }
+    }
+    assert!(replay("{}\r{}\r", &[]).2.contains("carriage return"));
+    let errors = replay(&pretty.replacen("\"end\"", "\"over\"", 2), &[]).2;
+    assert!(errors.contains("events.json:2: skipped: event") && errors.contains("events.json:11: skipped"), "{errors}");
+    let (status, _, errors) = replay(&pretty.replace("\"2027-03-02T02:30:01Z\"", "yesterday"), &[]);
+    assert!(status == 2 && errors.contains("line 12 is not valid JSON"), "{errors}");
+}
+
+#[test]
 fn test_notify_says_whether_it_arrived_and_keeps_the_url_to_itself() {
     let hook = Hook::start();
     let folder = Sidecar::prepare(&format!("receivers: [{{name: ops, webhook: {{url: '{}/hunter2'}}}}]", hook.url));

@@ -1,5 +1,6 @@
 //! `replay`: the real engine over recorded events, on a virtual clock.
 
+mod input;
 mod matches;
 mod recording;
 mod report;
@@ -37,7 +38,7 @@ pub struct Args {
     /// Read the files as the config's log of this name, and show what matched
     #[arg(long, value_name = "NAME")]
     log: Option<String>,
-    /// Files of events or log lines, each in order of time; `.gz` is unpacked, and `-` is standard input
+    /// Files of events (JSON Lines or an array) or of log lines, each in order of time; `.gz` is unpacked, and `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }
@@ -65,8 +66,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if from.zip(until).is_some_and(|(from, until)| until < from) {
         return Err(usage("--until is before --from: swap them"));
     }
-    let written_by = until.or(from.map(|from| from + Span::from_days(300))).unwrap_or_else(crate::clock::now);
-    let log = args.log.as_ref().map(|name| as_log(name, &config, written_by)).transpose()?;
+    let log = args.log.as_ref().map(|name| as_log(name, &config, from, until)).transpose()?;
     let mut recordings = Recordings::open(&args.files, &config, log, args.format == Format::Text)?;
     let start = from.or(recordings.beginning()?).ok_or_else(|| recordings.nothing_usable())?;
     let report = (args.format == Format::Text).then(|| Report::new(start));
@@ -107,11 +107,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn as_log(name: &str, config: &Config, written_by: Timestamp) -> anyhow::Result<AsLog> {
+fn as_log(name: &str, config: &Config, from: Option<Timestamp>, until: Option<Timestamp>) -> anyhow::Result<AsLog> {
     let names: Vec<&str> = config.logs.iter().map(|log| log.name.as_str()).collect();
     let log = config.logs.iter().find(|log| log.name == name);
     let log = log.ok_or_else(|| usage(format!("the config has no log `{name}`: {}", choices(name, &names))))?;
-    Ok(AsLog { name: log.name.clone(), parser: Parser::new(log, &config.plan), written_by })
+    Ok(AsLog { name: log.name.clone(), parser: Parser::new(log, &config.plan), format: log.format, from, until })
 }
 
 impl<W: Write> Replay<W> {

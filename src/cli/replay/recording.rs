@@ -1,26 +1,27 @@
 //! Reads recorded files as one stream of arrivals in order of time, in memory that does not grow with them.
 
 use std::collections::VecDeque;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Context as _;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use super::input::Input;
 use super::matches::Matches;
 use crate::cli::usage;
 use crate::config::Config;
+use crate::config::logs::Format;
 use crate::model::{Event, Name, Origin, Plan, Stated, limits};
 use crate::sources::events::{Written, check_ahead};
 use crate::sources::logs::formats::{self, Found, Lines, Memory, Parser};
-use crate::sources::logs::stdin::whole_lines;
-use crate::time::Timestamp;
+use crate::time::{Span, Timestamp};
 
 /// A line may stand this many places from where its time puts it.
 const REORDER: usize = 20_000;
-const CHUNK: usize = 256 << 10;
+/// A time before 1980 is some other number that was read as epoch seconds.
+const EARLIEST: Timestamp = Timestamp::from_millis(315_532_800_000);
+const NO_DATE: &str = "the line has no date, and a replay cannot tell which day it was: log the date, or say where it is with `timestamp` or (?<time>…)";
 const PROBLEMS_SHOWN: u64 = 20;
 /// Smaller input is over before a progress bar could be read.
 const LONG_INPUT: u64 = 8 << 20;
@@ -33,8 +34,10 @@ pub struct Arrival {
 
 struct Recording {
     name: String,
-    reader: Option<Box<dyn BufRead + Send>>,
-    lines_read: usize,
+    input: Input,
+    has_ended: bool,
+    /// Whether it is known yet if its lines give a year.
+    is_year_checked: bool,
     memory: Memory,
     waiting: VecDeque<Box<Arrival>>,
 }
@@ -43,8 +46,38 @@ struct Recording {
 pub struct AsLog {
     pub name: Name,
     pub parser: Parser,
-    /// Settles the year of lines that give none.
-    pub written_by: Timestamp,
+    pub format: Format,
+    pub from: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+impl AsLog {
+    /// Settles the year of lines that give none: they are from the twelve months up to this.
+    fn written_by(&self, file: &Input) -> Timestamp {
+        let modified = file.modified.unwrap_or_else(crate::clock::now);
+        match (self.from, self.until) {
+            (None, None) => modified,
+            (Some(from), None) => from + Span::from_days(300),
+            // The file may go on past --until, and those lines are not last year's.
+            (from, Some(until)) => {
+                let earliest = from.unwrap_or(until - Span::from_days(180));
+                modified.min(earliest + Span::from_days(360)).max(until)
+            }
+        }
+    }
+
+    /// The time that the first event is given, if its line has no year.
+    fn guessed_time(&self, lines: &Lines) -> Option<Stated> {
+        let first_time = |now| {
+            let read = |bytes, memory: &mut Memory| self.parser.read(&Lines { bytes, now, ..*lines }, memory);
+            let mut memory = Memory::default();
+            let mut found = [lines.bytes, &[]].into_iter().flat_map(|bytes| read(bytes, &mut memory));
+            found.find_map(|found| found.event.ok()?.at())
+        };
+        let (time, other) = (first_time(lines.now)?, first_time(lines.now - Span::from_days(800))?);
+        let wall = |(Stated::Instant(time) | Stated::Local(time))| time;
+        (wall(time) - wall(other) > Span::DAY).then_some(time)
+    }
 }
 
 pub struct Recordings {
@@ -56,20 +89,8 @@ pub struct Recordings {
     latest: Timestamp,
     usable: u64,
     skipped: u64,
+    first_problem: Option<String>,
     out_of_order: u64,
-}
-
-fn open(path: &Path, progress: &ProgressBar) -> io::Result<Box<dyn BufRead + Send>> {
-    if path == Path::new("-") {
-        return Ok(Box::new(BufReader::with_capacity(CHUNK, io::stdin())));
-    }
-    let file = File::open(path)?;
-    progress.inc_length(file.metadata()?.len());
-    let file = progress.wrap_read(file);
-    let is_gzip = path.extension().is_some_and(|extension| extension == "gz");
-    let bytes: Box<dyn Read + Send> =
-        if is_gzip { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) };
-    Ok(Box::new(BufReader::with_capacity(CHUNK, encoding_rs_io::DecodeReaderBytes::new(bytes))))
 }
 
 impl Recordings {
@@ -77,12 +98,13 @@ impl Recordings {
         let style = ProgressStyle::with_template("{bar:40} {bytes}/{total_bytes}, {eta} left")?;
         let progress = ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden()).with_style(style);
         let files = paths.iter().map(|path| {
-            let reader =
-                open(path, &progress).map_err(|cause| usage(format!("cannot read {}: {cause}", path.display())))?;
+            let input = Input::open(path, &progress)
+                .map_err(|cause| usage(format!("cannot read {}: {cause}", path.display())))?;
             Ok(Recording {
                 name: path.display().to_string(),
-                reader: Some(reader),
-                lines_read: 0,
+                input,
+                has_ended: false,
+                is_year_checked: false,
                 memory: Memory::default(),
                 waiting: VecDeque::new(),
             })
@@ -100,6 +122,7 @@ impl Recordings {
             latest: Timestamp::MIN,
             usable: 0,
             skipped: 0,
+            first_problem: None,
             out_of_order: 0,
         })
     }
@@ -132,10 +155,9 @@ impl Recordings {
 
     fn fill(&mut self) -> anyhow::Result<()> {
         for index in 0..self.files.len() {
-            while self.files[index].waiting.len() < REORDER / self.files.len().min(20)
-                && self.files[index].reader.is_some()
-            {
-                self.read_chunk(index).with_context(|| format!("cannot read {}", self.files[index].name))?;
+            while self.files[index].waiting.len() < REORDER / self.files.len().min(20) && !self.files[index].has_ended {
+                self.read_chunk(index)
+                    .map_err(|cause| usage(format!("cannot read {}: {cause}", self.files[index].name)))?;
             }
         }
         Ok(())
@@ -163,28 +185,31 @@ impl Recordings {
 
     fn read_chunk(&mut self, index: usize) -> io::Result<()> {
         let file = &mut self.files[index];
-        let Some(reader) = &mut file.reader else { return Ok(()) };
-        let bytes = whole_lines(reader)?;
-        if bytes.is_empty() {
-            file.reader = None;
-        }
-        let first = file.lines_read + 1;
-        file.lines_read +=
-            memchr::memchr_iter(b'\n', &bytes).count() + usize::from(!bytes.is_empty() && !bytes.ends_with(b"\n"));
+        let (first, bytes) = file.input.next_lines()?;
+        file.has_ended = bytes.is_empty();
         let Some(log) = &self.log else {
             let text = encoding_rs::UTF_8.decode(&bytes).0;
-            for (number, line) in (first..).zip(text.lines()).filter(|(_, line)| !matches!(line.trim(), "" | "[" | "]"))
-            {
+            for (number, line) in (first..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
                 self.take(index, number, self.parse(line));
             }
             return Ok(());
         };
-        let lines = Lines { stream: Path::new(&file.name), bytes: &bytes, first, now: log.written_by };
+        let lines = Lines { stream: Path::new(&file.name), bytes: &bytes, first, now: log.written_by(&file.input) };
         let (origin, found) = (Origin::Source(log.name.clone()), log.parser.read(&lines, &mut file.memory));
+        if !file.is_year_checked && !found.is_empty() {
+            file.is_year_checked = true;
+            if let (None, None, Some(time)) = (log.from, log.until, log.guessed_time(&lines)) {
+                let note = format!(
+                    "warning: {} gives no year, so its first event is taken to be at {time}: if it was not, give --until",
+                    file.name
+                );
+                self.progress.suspend(|| eprintln!("{note}"));
+            }
+        }
         for Found { line, event } in found {
             self.matches.note(&self.files[index].name, line, &event);
             let arrival = event.and_then(|event| {
-                let at = event.at().ok_or("the line has no time: set `timestamp`, or capture (?<time>…)")?;
+                let at = event.at().ok_or(NO_DATE)?;
                 Ok(Arrival { time: self.resolve(&event, at), origin: origin.clone(), event })
             });
             self.take(index, line, arrival);
@@ -196,8 +221,7 @@ impl Recordings {
         if line.len() > limits::LINE_BYTES {
             return Err(formats::too_long());
         }
-        // An array with one event on each line reads as those lines.
-        let written = Written::parse(line.trim().trim_start_matches('[').trim_end_matches([',', ']']))?;
+        let written = Written::parse(line.trim().trim_end_matches(','))?;
         let event = written.check(Timestamp::MAX)?;
         let time = self.resolve(
             &event,
@@ -213,11 +237,15 @@ impl Recordings {
     fn resolve(&self, event: &Event, time: Stated) -> Timestamp {
         let Stated::Local(wall) = time else { return time.resolve(&self.plan.zone, self.latest) };
         let previous = self.files.iter().filter_map(|file| file.waiting.back()).map(|arrival| arrival.time).max();
-        time.resolve(self.plan.zone_of(event), previous.unwrap_or(wall - crate::time::Span::DAY))
+        time.resolve(self.plan.zone_of(event), previous.unwrap_or(wall - Span::DAY))
     }
 
     fn take(&mut self, index: usize, line: usize, arrival: Result<Arrival, String>) {
         let file = &mut self.files[index];
+        let arrival = arrival.and_then(|arrival| match arrival.time {
+            time if time < EARLIEST => Err(format!("its time reads as {time}: write a date, or epoch seconds")),
+            _ => Ok(arrival),
+        });
         match arrival {
             Ok(arrival) => {
                 let is_last = file.waiting.back().is_none_or(|last| last.time <= arrival.time);
@@ -234,21 +262,25 @@ impl Recordings {
                 if self.skipped <= PROBLEMS_SHOWN {
                     self.progress.suspend(|| eprintln!("{}:{line}: skipped: {problem}", file.name));
                 }
+                self.first_problem.get_or_insert(problem);
             }
         }
     }
 
     pub fn lines_read(&self) -> usize {
-        self.files.iter().map(|file| file.lines_read).sum()
+        self.files.iter().map(|file| file.input.lines_read).sum()
     }
 
     pub fn nothing_usable(&self) -> anyhow::Error {
         let lines = crate::model::text::counted(self.lines_read(), "line");
-        usage(match &self.log {
-            Some(log) => format!("no event in {lines}: check the format and patterns of log {}", log.name),
-            None => format!(
-                "no event in {lines}: give files with one JSON object on each line (`jq -c '.[]'` makes that of an array), or read them as a log with --log NAME"
-            ),
+        usage(match (&self.log, &self.first_problem) {
+            (Some(_), Some(problem)) => format!("no event in {lines}: {problem}"),
+            (Some(log), None) => {
+                format!("no event in {lines}: for log {}, check its {}", log.name, log.format.deciding_settings())
+            }
+            (None, _) => {
+                format!("no event in {lines}: give files of events as JSON, or read them as a log with --log NAME")
+            }
         })
     }
 
@@ -257,6 +289,9 @@ impl Recordings {
         self.progress.finish_and_clear();
         if self.usable == 0 && self.skipped > 0 {
             return Err(self.nothing_usable());
+        }
+        if self.usable == 0 && self.lines_read() > 0 {
+            eprintln!("warning: {}", self.nothing_usable());
         }
         if self.skipped > PROBLEMS_SHOWN {
             eprintln!("{} more lines were skipped", self.skipped - PROBLEMS_SHOWN);
