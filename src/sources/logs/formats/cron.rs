@@ -23,6 +23,7 @@ pub struct Commands {
     jobs: Index,
     /// As BusyBox logs them.
     uncommented: Index,
+    plan: Arc<Plan>,
     zone: Zone,
 }
 
@@ -155,6 +156,7 @@ impl Commands {
             owners: Owners::new(log, plan, &jobs),
             jobs,
             uncommented: Index::commands(plan, command::without_comment),
+            plan: plan.clone(),
             zone: log.timezone.clone().unwrap_or_else(|| plan.zone.clone()),
         }
     }
@@ -179,7 +181,8 @@ impl Commands {
         // Commands that are written out with their secrets may differ in nothing else.
         if masked.contains(crate::mask::MASK) {
             let spelled = command::spelled(logged);
-            let is_verbatim = |job: &&Job| job.rules.command.as_ref().is_some_and(|it| command::spelled(it) == spelled);
+            let written = |job: &Job| self.plan.jobs.get(&job.name)?.rest.command.as_deref();
+            let is_verbatim = |job: &&Job| written(job).is_some_and(|it| command::spelled(it) == spelled);
             job = self.owners.choose(candidates.clone().filter(is_verbatim), host, time, just_started)?;
         }
         if job.is_none() {
