@@ -11,7 +11,7 @@ use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
 use sqlx::{AnyConnection, ConnectOptions, Connection};
 use tokio::sync::Mutex;
 
-use super::{Error, Inner, Result, Store, schema};
+use super::{Error, Inner, Result, Store, driver, schema};
 use crate::engine::Record;
 use crate::secret::Secret;
 
@@ -29,7 +29,7 @@ impl Backend {
     }
 
     pub fn of(url: &Secret) -> Result<Self> {
-        sqlx::any::install_default_drivers();
+        driver::install();
         let url = url.expose().trim();
         let (url, file) = match url.split_once(':') {
             Some(("postgres" | "postgresql", _)) => (url.to_owned(), None),

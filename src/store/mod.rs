@@ -4,6 +4,7 @@ mod backup;
 mod bulk;
 mod checkpoint;
 mod connect;
+mod driver;
 mod inbox;
 mod leadership;
 mod outbox;

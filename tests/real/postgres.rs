@@ -10,16 +10,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::programs::{Program, run};
+use crate::programs::{Program, command, run};
 use crate::support::durability::{self, Senders, assert_nothing_lost};
 use crate::support::{Answer, Hook, Sidecar, until};
 
 struct Postgres(Program);
 
-/// It refuses to run as root.
 fn tool(name: &str, server: &Program) -> Command {
     let newest = glob::glob(&format!("/usr/lib/postgresql/*/bin/{name}")).unwrap().flatten().last();
-    let mut command = Command::new(newest.expect("PostgreSQL is not installed: run tests/real/run"));
+    unprivileged(Command::new(newest.expect("PostgreSQL is not installed: run tests/real/run")), server)
+}
+
+/// Neither PostgreSQL nor PgBouncer will run as root.
+fn unprivileged(mut command: Command, server: &Program) -> Command {
     if let Some(user) = nix::unistd::User::from_name("postgres").unwrap().filter(|_| nix::unistd::geteuid().is_root()) {
         nix::unistd::chown(server.folder(), Some(user.uid), None).unwrap();
         command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
@@ -67,6 +70,20 @@ impl Drop for Postgres {
 
 fn url(port: u16) -> String {
     format!("postgres://tickwatch@127.0.0.1:{port}/postgres")
+}
+
+/// In session mode, and otherwise as it comes.
+fn pgbouncer(server: &Postgres) -> Program {
+    let mut pooler = Program::prepare();
+    let settings = format!(
+        "[databases]\npostgres = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {}\n\
+         unix_socket_dir =\npool_mode = session\nauth_type = trust\nauth_file = users.txt\n",
+        server.0.port, pooler.port
+    );
+    pooler.write("pgbouncer.ini", settings);
+    pooler.write("users.txt", "\"tickwatch\" \"\"\n");
+    pooler.launch(unprivileged(command("pgbouncer"), &pooler).arg("pgbouncer.ini"));
+    pooler
 }
 
 /// A way to the server that, once cut, passes nothing and closes nothing.
@@ -168,6 +185,34 @@ fn the_leader_is_killed_frozen_and_cut_off_and_the_database_restarts() {
     });
     until("one leader", || {
         leads(&first) != leads(&second) && [&first, &second].iter().all(|it| it.get("/readyz").status == 200)
+    });
+    [&first, &second].into_iter().for_each(|replica| assert_nothing_lost(replica, &hook, runs));
+}
+
+#[test]
+fn the_store_keeps_its_contract_through_pgbouncer() {
+    let server = Postgres::start();
+    let pooler = pgbouncer(&server);
+    durability::check_store(&url(pooler.port));
+}
+
+#[test]
+fn the_lead_changes_hands_through_pgbouncer() {
+    let (server, hook) = (Postgres::start(), Hook::start());
+    let pooler = pgbouncer(&server);
+    let [mut first, second] = [(); 2].map(|()| Sidecar::start(&durability::config(&url(pooler.port), &hook)));
+    assert!(leads(&first) && !leads(&second));
+    let runs = Senders::during(&[first.url.clone(), second.url.clone()], |senders| {
+        senders.await_more(100);
+        first.kill();
+        until("the lock of a killed leader to pass on", || leads(&second));
+        first.launch();
+        senders.await_more(100);
+        second.signal(Signal::SIGSTOP);
+        until("the lock of a frozen leader to pass on", || leads(&first));
+        second.signal(Signal::SIGCONT);
+        until("the old leader to follow", || !leads(&second) && second.get("/readyz").status == 200);
+        senders.await_more(100);
     });
     [&first, &second].into_iter().for_each(|replica| assert_nothing_lost(replica, &hook, runs));
 }
