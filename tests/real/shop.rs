@@ -24,10 +24,22 @@ pub struct Shop(Vec<String>);
 impl Shop {
     pub fn build(boot: &str) -> Self {
         maven("tests/real/shop", &[&format!("-Dboot.version={boot}"), "compile", "dependency:build-classpath"]);
-        let built = repo_file("tests/real/shop/target").join(boot);
+        let mut shop = Self::built(boot);
+        shop.0.push(STARTER.clone());
+        shop
+    }
+
+    /// `shop/boot2`, which the starter does not serve.
+    pub fn build_on_boot_2() -> Self {
+        maven("tests/real/shop/boot2", &["compile", "dependency:build-classpath"]);
+        Self::built("boot2")
+    }
+
+    fn built(folder: &str) -> Self {
+        let built = repo_file("tests/real/shop/target").join(folder);
         let libraries = std::fs::read_to_string(built.join("classpath")).unwrap();
-        let own = [built.join("classes").display().to_string(), STARTER.clone()];
-        Self(own.into_iter().chain(libraries.trim().split(':').map(str::to_owned)).collect())
+        let classes = built.join("classes").display().to_string();
+        Self([classes].into_iter().chain(libraries.trim().split(':').map(str::to_owned)).collect())
     }
 
     pub fn without_actuator(mut self) -> Self {

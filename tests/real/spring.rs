@@ -206,7 +206,21 @@ fn is_watched_in_every_way(boot: &str) {
     scene.starvation_names_the_blocker();
     scene.a_second_replica_duplicates_all_but_the_locked_job(&shop);
     drop(scene);
+    lambdas_are_kept_apart(&shop);
     outlives_tickwatch(&shop.without_actuator());
+}
+
+fn lambdas_are_kept_apart(shop: &Shop) {
+    const NAMES: [&str; 3] =
+        ["shop.Tenants.cron-0_0_2_x_x_x", "shop.Tenants.cron-x_x_x_x_x_x", "shop.Tenants.cron-x_x_x_x_x_x.2"];
+    let (mut replica, unused) = (Program::prepare(), Sidecar::start(""));
+    replica.write("fail", "");
+    shop.launch(&mut replica, "a", &unused, &["--tenants=true"]);
+    let actuator = Watcher::start(&sources(&[("a", &replica)]));
+    assert_has(&actuator.await_alert("failing", NAMES[2])["error"], EXCEPTION);
+    assert_eq!(actuator.job(NAMES[0])["schedule"]["cron"], "0 0 2 * * *");
+    actuator.await_runs(NAMES[1], "success", 2);
+    assert!(actuator.sidecar.runs(NAMES[1]).iter().all(|run| run["status"] != "failure"));
 }
 
 /// tickwatch is absent as the application starts, and later frozen, which leaves a request hanging.
@@ -231,6 +245,26 @@ fn outlives_tickwatch(shop: &Shop) {
     let runs = sidecar.runs("shop.Jobs.heartbeat");
     assert!(runs.len() <= beats(&replica) + 1, "a run was counted twice");
     assert!(runs.iter().all(|run| run["status"] != "failure" && run["duration_ms"].as_u64() < Some(2000)), "{runs:?}");
+}
+
+#[test]
+fn boot_2_is_read_in_the_applications_own_json_and_without_prometheus() {
+    let (mut replica, unused) = (Program::prepare(), Sidecar::start(""));
+    let properties = [
+        "--server.address=127.0.0.1",
+        "--management.endpoints.web.exposure.include=scheduledtasks",
+        "--spring.jackson.property-naming-strategy=SNAKE_CASE",
+        "--spring.jackson.default-property-inclusion=non_empty",
+        "--spring.jackson.generator.write-numbers-as-strings=true",
+        "--spring.mvc.throw-exception-if-no-handler-found=true",
+        "--spring.web.resources.add-mappings=false",
+    ];
+    Shop::build_on_boot_2().launch(&mut replica, "a", &unused, &properties);
+    let actuator = Watcher::start(&sources(&[("a", &replica)]));
+    until("the jobs", || actuator.job("shop.Shop.delay-5s")["schedule"]["fixed_delay"] == "5s");
+    assert_eq!(actuator.job("shop.Shop.every-60s")["schedule"]["every"], "1m");
+    assert_eq!(actuator.sidecar.log().matches("/prometheus answered 500").count(), 1);
+    assert_eq!(actuator.sidecar.alerts(), [Value::Null; 0]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What polling Actuator makes of an application, on a virtual clock.
 
+use serde_json::json;
 use tickwatch::model::{Action, Kind, Status};
 use tickwatch::sources::actuator::{Look, read};
 use tickwatch::time::Span;
@@ -50,6 +51,14 @@ impl Watch {
             self.take(&self.boot.look());
             self.boot.run_until(self.boot.now + self.interval);
         }
+    }
+
+    /// Each job, and whether it has a schedule.
+    fn jobs(&self) -> Vec<(&str, bool)> {
+        let mut jobs: Vec<_> =
+            self.sim.engine.jobs().map(|it| (it.job.name.as_str(), it.job.schedule.is_some())).collect();
+        jobs.sort_unstable();
+        jobs
     }
 
     #[track_caller]
@@ -225,9 +234,79 @@ fn odd_tasks_and_metrics_do_no_harm() {
             "nextExecution":{"time":"2319-06-11T00:00:00Z"}}],
         "fixedRate":[],"custom":[{"runnable":{"target":"a.Setup$$Lambda/0x00007f@1b2c"},"trigger":"x"}]}"#;
     let metrics = "executor_active_threads{name=\"x\"} NaN\nexecutor_{{\nexecutor_pool_core_threads 1e400";
-    watch.take(&Look { tasks: tasks.into(), metrics: metrics.into(), ..watch.boot.look() });
-    let mut jobs: Vec<_> =
-        watch.sim.engine.jobs().map(|it| (it.job.name.as_str(), it.job.schedule.is_some())).collect();
-    jobs.sort_unstable();
-    assert_eq!(jobs, [("a.Bad.cron", false), ("a.Once.run", false), ("a.Setup", false)]);
+    watch.take(&Look { tasks: tasks.into(), metrics: Ok(metrics.into()), ..watch.boot.look() });
+    assert_eq!(watch.jobs(), [("a.Bad.cron", false), ("a.Once.run", false), ("a.Setup", false)]);
+}
+
+#[test]
+fn each_lambda_is_a_job_that_keeps_its_name() {
+    let schedules = [("cron", "30s", "1ms"), ("fixedRate", "10s", "2ms"), ("fixedRate", "10s", "3ms")];
+    let mut tasks = Vec::from(schedules.map(|(kind, period, takes)| Task::new("", kind, period, takes)));
+    tasks.iter_mut().for_each(|task| task.is_lambda = true);
+    let mut watch = Watch::new(Reveals::Both, tasks);
+    watch.poll_for("1m");
+    watch.boot.restart();
+    watch.poll_for("1m");
+    watch.assert_never_alerted();
+    let names = ["shop.Setup.cron-x-30_x_x_x_x_x", "shop.Setup.every-10s", "shop.Setup.every-10s.2"];
+    assert_eq!((watch.discoveries, watch.jobs()), (1, names.map(|name| (name, true)).into()));
+
+    watch.boot.tasks[0].due = None;
+    watch.boot.tasks[2].fails = true;
+    watch.poll_for("2m");
+    watch.alert(Kind::Missed, names[0]);
+    watch.alert(Kind::Failing, names[2]);
+    assert_eq!(watch.sim.opened().len(), 2, "{:#?}", watch.sim.story());
+}
+
+#[test]
+fn tasks_of_one_class_are_kept_apart_however_they_are_named() {
+    for targets in [
+        ["a.Sync$$Lambda$395/212874257", "a.Sync$$Lambda$396/1881585646"],
+        ["a.Sync$$Lambda$1078/0x0000000800c4@1b2c", "a.Sync$$Lambda$1078/0x0000000800c4@3d4e"],
+        ["a.Sync@1b2c", "a.Sync@3d4e"],
+        ["a.Sync", "a.Sync"],
+    ] {
+        let mut watch = Watch::new(Reveals::Nothing, Vec::new());
+        let entry = |target, interval| json!({"runnable": {"target": target}, "interval": interval});
+        let tasks = json!({"fixedDelay": [entry(targets[0], 90_000), entry(targets[1], 500)]});
+        watch.take(&Look { tasks: tasks.to_string(), ..watch.boot.look() });
+        assert_eq!(watch.jobs(), [("a.Sync.delay-90s", true), ("a.Sync.delay-500ms", true)]);
+    }
+}
+
+#[test]
+fn the_applications_json_settings_change_nothing() {
+    for tasks in [
+        r#"{"fixed_delay":[{"runnable":{"target":"a.B.c"},"initial_delay":0,"interval":5000}]}"#,
+        r#"{"cron":null,"fixed-rate":[{"runnable":{"target":"a.B.c"},"interval":"5000"}]}"#,
+        r#"{"Cron":[],"FixedRate":[{"Runnable":{"Target":"a.B.c"},"Interval":5000}]}"#,
+    ] {
+        let mut watch = Watch::new(Reveals::Nothing, Vec::new());
+        watch.take(&Look { tasks: tasks.into(), ..watch.boot.look() });
+        assert_eq!(watch.sim.engine.job("a.B.c").unwrap().job.period(), Some(Span::from_secs(5)), "{tasks}");
+        watch.take(&Look { tasks: "{}".into(), ..watch.boot.look() });
+        assert_eq!(watch.jobs(), []);
+    }
+}
+
+#[test]
+fn losing_prometheus_is_an_error_only_where_it_alone_showed_the_runs() {
+    for reveals in [Reveals::Nothing, Reveals::Timers, Reveals::Both] {
+        let mut watch = Watch::new(reveals, quick_tasks());
+        watch.poll_for("1m");
+        let broken = |watch: &Watch| Look { metrics: Err("/prometheus answered 500".into()), ..watch.boot.look() };
+        if reveals == Reveals::Timers {
+            let settings = watch.sim.config.sources[0].actuator.as_ref().unwrap();
+            let poll = read(&"shop".into(), watch.interval, settings, &broken(&watch), watch.position.as_deref());
+            assert!(poll.unwrap_err().contains("/prometheus answered 500"));
+            continue;
+        }
+        for _ in 0..30 {
+            watch.take(&broken(&watch));
+            watch.boot.run_until(watch.boot.now + watch.interval);
+        }
+        watch.poll_for("5m");
+        watch.assert_never_alerted();
+    }
 }

@@ -1,5 +1,6 @@
 //! The `actuator` source's settings and requests.
 
+use tickwatch::model::Action;
 use tickwatch::sources::actuator::Application;
 use tickwatch::sources::polled::{Poll, Polled};
 
@@ -29,12 +30,26 @@ fn credentials_are_sent_and_prometheus_is_optional() {
 }
 
 #[test]
+fn jobs_are_found_whatever_prometheus_answers() {
+    for status in [302, 401, 403, 406, 500, 503] {
+        let server = Hook::answering(move |request| match request.uri.path() {
+            "/manage/scheduledtasks" => Reply::new(200, r#"{"custom":[{"runnable":{"target":"a.B.c"}}]}"#),
+            _ => Reply::new(status, ""),
+        });
+        let actions = poll(&server, "").unwrap().actions;
+        assert!(matches!(&actions[0], Action::Discovered { jobs, .. } if jobs[0].0 == "a.B.c"), "{actions:?}");
+    }
+}
+
+#[test]
 fn a_bad_answer_gives_the_fix_and_no_secret() {
     for (status, body, wanted) in [
         (404, "hunter2".to_owned(), "management.endpoints.web.exposure.include"),
         (401, "hunter2".to_owned(), "check `username`"),
         (302, "hunter2".to_owned(), "redirects are not followed"),
         (200, r#"{"cron":"hunter2"}"#.to_owned(), "Spring's task list"),
+        (200, r#"{"code":401,"hunter2":"sign in"}"#.to_owned(), "it has no `cron`"),
+        (200, "[]".to_owned(), "Spring's task list"),
         (200, " ".repeat(17 << 20), "limit of 16 MiB"),
     ] {
         let error = poll(&Hook::answering(move |_| Reply::new(status, &body)), "").unwrap_err();

@@ -19,6 +19,8 @@ pub enum Reveals {
 #[derive(Clone, Default)]
 pub struct Task {
     pub name: &'static str,
+    /// Scheduled in code, so it has neither a name nor a timer.
+    pub is_lambda: bool,
     /// `cron`, `fixedRate` or `fixedDelay`.
     kind: &'static str,
     period: Span,
@@ -101,11 +103,16 @@ impl Boot {
         }
         let metrics = if self.reveals == Reveals::Executions { String::new() } else { self.metrics() };
         let date = Some(Timestamp::from_secs(self.now.secs()));
-        Look { asked: self.now, answered: self.now, date, tasks: tasks.to_string(), metrics }
+        Look { asked: self.now, answered: self.now, date, tasks: tasks.to_string(), metrics: Ok(metrics) }
     }
 
     fn entry(&self, task: &Task) -> Value {
-        let mut entry = json!({"runnable": {"target": format!("shop.Jobs.{}", task.name)}});
+        let target = if task.is_lambda {
+            format!("shop.Setup$$Lambda/0x{:x}@{:x}", self.began.secs(), self.began.secs() + task.takes.millis())
+        } else {
+            format!("shop.Jobs.{}", task.name)
+        };
+        let mut entry = json!({"runnable": {"target": target}});
         match task.kind {
             "cron" if task.period == Span::DAY => entry["expression"] = json!("0 0 0 * * *"),
             "cron" => entry["expression"] = json!(format!("*/{} * * * * *", task.period.secs())),
@@ -134,7 +141,7 @@ impl Boot {
         ];
         let mut lines = vec![format!("process_start_time_seconds {}", self.began.secs())];
         lines.extend(pool.map(|(series, value)| format!("executor_{series}{{name=\"taskScheduler\",}} {value}.0")));
-        for task in self.tasks.iter().filter(|_| self.reveals != Reveals::Nothing) {
+        for task in self.tasks.iter().filter(|task| !task.is_lambda && self.reveals != Reveals::Nothing) {
             let Some((started, status)) = task.last else { continue };
             let running = f64::from(status == "STARTED");
             for (series, exception, value) in [

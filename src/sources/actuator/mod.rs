@@ -1,6 +1,7 @@
 //! Polls a Spring Boot application's Actuator endpoints.
 
 mod metrics;
+mod names;
 mod reading;
 mod runs;
 mod tasks;
@@ -15,18 +16,23 @@ use crate::model::{Name, limits};
 use crate::time::{Span, Timestamp};
 use crate::{clock, outbound};
 
+/// Well within the time of a whole poll, which must outlast a `/prometheus` that hangs.
+const METRICS_TIMEOUT: Span = Span::from_secs(10);
+
 pub struct Application {
     source: Name,
     interval: Span,
     settings: Actuator,
     client: Result<reqwest::Client, String>,
+    /// So that it is logged once.
+    metrics_error: Option<String>,
 }
 
 impl Application {
     pub fn new(source: Name, interval: Span, settings: Actuator) -> Self {
         let client =
             settings.url.http_url().and_then(|url| outbound::builder(&url).build().map_err(outbound::describe));
-        Self { source, interval, settings, client }
+        Self { source, interval, settings, client, metrics_error: None }
     }
 
     /// None if the endpoint is not exposed.
@@ -50,6 +56,24 @@ impl Application {
         };
         Err(format!("/{endpoint} answered {}: {fix}", response.status()))
     }
+
+    async fn metrics(&mut self) -> Result<String, String> {
+        let fetching = async {
+            match self.get("prometheus", "text/plain").await? {
+                Some(response) => body("prometheus", response).await,
+                None => Ok(String::new()),
+            }
+        };
+        let metrics = tokio::time::timeout(METRICS_TIMEOUT.to_std(), fetching).await;
+        let metrics = metrics.unwrap_or_else(|_| Err(format!("/prometheus gave no answer within {METRICS_TIMEOUT}")));
+        if let Err(error) = &metrics
+            && self.metrics_error.as_ref() != Some(error)
+        {
+            tracing::warn!("{} is watched without its pools and timers: {error}", self.source);
+        }
+        self.metrics_error = metrics.as_ref().err().cloned();
+        metrics
+    }
 }
 
 impl Polled for Application {
@@ -63,10 +87,7 @@ impl Polled for Application {
         let date = date.and_then(|date| chrono::DateTime::parse_from_rfc2822(date).ok()).map(Timestamp::from);
         let tasks = body("scheduledtasks", tasks).await?;
         // Second, so that its counters include every run that the tasks show as ended.
-        let metrics = match self.get("prometheus", "text/plain").await? {
-            Some(response) => body("prometheus", response).await?,
-            None => String::new(),
-        };
+        let metrics = self.metrics().await;
         let look = Look { asked: now, answered, date, tasks, metrics };
         read(&self.source, self.interval, &self.settings, &look, position)
     }

@@ -25,7 +25,7 @@ pub struct Look {
     pub date: Option<Timestamp>,
     pub tasks: String,
     /// Empty if it exposes none.
-    pub metrics: String,
+    pub metrics: Result<String, String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -56,6 +56,18 @@ struct Findings {
     waiting: Option<u32>,
 }
 
+impl Memory {
+    fn followed_by_timers(&self, tasks: &[Task]) -> bool {
+        let has_run = |task: &Task| self.seen.get(&task.job).is_some_and(|seen| seen.iter().any(Seen::has_run));
+        !shows_runs(tasks) && tasks.iter().any(has_run)
+    }
+}
+
+/// From Boot 3.4.
+fn shows_runs(tasks: &[Task]) -> bool {
+    tasks.iter().any(|task| task.next.is_some() || task.last.is_some())
+}
+
 impl Look {
     /// The least that the application's clock can be off by.
     fn clock_offset(&self) -> Option<Span> {
@@ -70,8 +82,16 @@ pub fn read(
     look: &Look,
     position: Option<&str>,
 ) -> Result<Poll, String> {
-    let (tasks, metrics, host) = (tasks::parse(&look.tasks)?, Metrics::parse(&look.metrics), settings.host());
+    let (tasks, host) = (tasks::parse(&look.tasks)?, settings.host());
     let before: Memory = position.and_then(|position| serde_json::from_str(position).ok()).unwrap_or_default();
+    let metrics = match &look.metrics {
+        Ok(text) => Metrics::parse(text),
+        // To carry on would be to stop watching these jobs and tell nobody.
+        Err(error) if before.followed_by_timers(&tasks) => {
+            return Err(format!("{error}; before Boot 3.4, nothing else shows the runs"));
+        }
+        Err(_) => Metrics::default(),
+    };
     let now = look.asked + look.clock_offset().unwrap_or_default();
     let jobs = jobs(&tasks, settings);
     let mut memory = Memory {
@@ -130,7 +150,7 @@ fn follow(
     interval: Span,
     now: Timestamp,
 ) -> Findings {
-    let shows_runs = tasks.iter().any(|task| task.next.is_some() || task.last.is_some());
+    let shows_runs = shows_runs(&tasks);
     let is_new_process = before.process_start.zip(memory.process_start).is_some_and(|(old, new)| old != new);
     let polls = Between { before: before.polled.unwrap_or(now), now };
     let mut findings = Findings { waiting: shows_runs.then_some(0), ..Findings::default() };

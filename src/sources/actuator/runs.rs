@@ -48,6 +48,10 @@ impl Change {
 }
 
 impl Seen {
+    pub fn has_run(&self) -> bool {
+        self.started.is_some()
+    }
+
     /// Whether the application has lost what it knew of the task.
     pub fn is_forgotten(&self, task: &Task) -> bool {
         // The next time jitters, so only a leap shows that a fire time has passed.
@@ -90,7 +94,7 @@ impl Seen {
             }
             return;
         };
-        let ended = totals.unwrap_or_default().since(self.totals);
+        let ended = totals.map(|totals| totals.since(self.totals)).unwrap_or_default();
         let open = self.started.filter(|_| self.running);
         let overtaken = open.filter(|started| *started != last.started);
         if let Some(started) = overtaken {
@@ -112,7 +116,7 @@ impl Seen {
         // Other runs may have come before this one, and fire times may have passed during it.
         change.unseen_through = Some(if task.next.is_some() { polls.now } else { last.started });
         (self.started, self.running) = (Some(last.started), is_running);
-        self.totals = totals.unwrap_or_default();
+        self.totals = totals.unwrap_or(self.totals);
     }
 }
 

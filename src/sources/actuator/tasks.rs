@@ -1,10 +1,14 @@
 //! The answer of `/scheduledtasks`.
 
 use serde::Deserialize;
+use serde_json::Value;
 
+use super::names;
 use crate::model::{JobSettings, Name, limits};
 use crate::schedule::Dialect;
 use crate::time::{Span, Timestamp};
+
+const LONGEST: Span = Span::from_days(3650);
 
 /// One schedule of one method.
 pub struct Task {
@@ -40,23 +44,27 @@ pub struct Exception {
     pub message: Option<String>,
 }
 
+/// Its keys are as `plain_keys` leaves them.
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 struct Answer {
-    cron: Vec<Entry>,
-    fixed_delay: Vec<Entry>,
-    fixed_rate: Vec<Entry>,
-    #[serde(default)]
-    custom: Vec<Entry>,
+    cron: Option<Vec<Entry>>,
+    #[serde(rename = "fixeddelay")]
+    fixed_delay: Option<Vec<Entry>>,
+    #[serde(rename = "fixedrate")]
+    fixed_rate: Option<Vec<Entry>>,
+    custom: Option<Vec<Entry>>,
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 struct Entry {
     runnable: Runnable,
     expression: Option<Name>,
-    interval: Option<u64>,
+    /// A number, or its digits as text where the application guards its longs from JavaScript.
+    #[serde(default)]
+    interval: Value,
+    #[serde(rename = "nextexecution")]
     next_execution: Option<Next>,
+    #[serde(rename = "lastexecution")]
     last_execution: Option<Execution>,
 }
 
@@ -70,19 +78,40 @@ struct Next {
     time: Timestamp,
 }
 
+impl Answer {
+    /// The error is ours, since serde's could quote the body, which may be any page that the URL leads to.
+    fn parse(json: &str) -> Result<Self, String> {
+        let value = serde_json::from_str(json)
+            .map_err(|error| format!("no JSON at line {}, column {}", error.line(), error.column()))?;
+        let value = plain_keys(value);
+        // Empty lists may be left out, but an error page in JSON must not pass for an application that has no jobs.
+        let is_list = |key: &String| ["cron", "fixeddelay", "fixedrate", "custom"].contains(&key.as_str());
+        if !value.as_object().is_some_and(|object| object.is_empty() || object.keys().any(is_list)) {
+            return Err("it has no `cron`, `fixedDelay` or `fixedRate`".into());
+        }
+        serde_path_to_error::deserialize(value).map_err(|error| format!("`{}` cannot be read", error.path()))
+    }
+}
+
+/// In lower case and without separators: Boot 2 spells them by the application's own Jackson settings.
+fn plain_keys(value: Value) -> Value {
+    let plain = |key: String| key.replace(['_', '-', '.'], "").to_lowercase();
+    match value {
+        Value::Object(object) => object.into_iter().map(|(key, value)| (plain(key), plain_keys(value))).collect(),
+        Value::Array(items) => items.into_iter().map(plain_keys).collect(),
+        other => other,
+    }
+}
+
 impl Entry {
     /// None if it is no schedule that tickwatch can follow: Spring's idiom for "once" is the longest delay there is.
     fn period(&self) -> Option<Span> {
-        let longest = Span::from_days(3650).millis();
-        self.interval
-            .and_then(|millis| i64::try_from(millis).ok())
-            .filter(|it| (1..longest).contains(it))
-            .map(Span::from_millis)
+        let millis = self.interval.as_i64().or_else(|| self.interval.as_str()?.parse().ok())?;
+        (1..LONGEST.millis()).contains(&millis).then(|| Span::from_millis(millis))
     }
 
     fn into_task(self, schedule: JobSettings) -> Option<Task> {
-        // The rest of a lambda's or an object's name changes with every restart.
-        let job = self.runnable.target.split("$$Lambda").next()?.split('@').next()?.trim();
+        let job = names::lasting_part(&self.runnable.target);
         limits::check_name(job).ok()?;
         Some(Task {
             job: job.into(),
@@ -95,13 +124,10 @@ impl Entry {
 
 /// In an order that is the same for every poll and replica.
 pub fn parse(json: &str) -> Result<Vec<Task>, String> {
-    // serde's message could quote the body, which may be any page that the URL leads to.
-    let answer: Answer = serde_json::from_str(json).map_err(|error| {
-        let (line, column) = (error.line(), error.column());
-        format!("/scheduledtasks did not answer with Spring's task list (line {line}, column {column}): check `url`")
-    })?;
+    let answer = Answer::parse(json)
+        .map_err(|fault| format!("/scheduledtasks did not answer with Spring's task list ({fault}): check `url`"))?;
     type ScheduleOf = fn(&Entry) -> JobSettings;
-    let kinds: [(Vec<Entry>, ScheduleOf); 4] = [
+    let kinds: [(Option<Vec<Entry>>, ScheduleOf); 4] = [
         (answer.cron, |it| JobSettings {
             cron: it.expression.clone(),
             dialect: Some(Dialect::Spring),
@@ -112,13 +138,15 @@ pub fn parse(json: &str) -> Result<Vec<Task>, String> {
         (answer.custom, |_| JobSettings::default()),
     ];
     let mut tasks = Vec::new();
-    for (mut entries, schedule_of) in kinds {
-        entries.sort_by(|a, b| (&a.expression, a.interval).cmp(&(&b.expression, b.interval)));
+    for (entries, schedule_of) in kinds {
+        let mut entries = entries.unwrap_or_default();
+        entries.sort_by_key(|entry| (entry.expression.clone(), entry.period().unwrap_or(LONGEST)));
         tasks.extend(entries.into_iter().filter_map(|entry| {
             let schedule = schedule_of(&entry);
             entry.into_task(schedule)
         }));
     }
     tasks.sort_by(|a, b| a.job.cmp(&b.job));
+    names::tell_apart(&mut tasks);
     Ok(tasks)
 }
