@@ -7,7 +7,7 @@ use super::detect::missed;
 use super::history::Outcome;
 use super::jobs::JobKey;
 use crate::model::{Name, Registration};
-use crate::time::Timestamp;
+use crate::time::{Span, Timestamp};
 
 impl Engine {
     /// `jobs` are all that the source has now.
@@ -47,6 +47,21 @@ impl Engine {
         let Some(watched) = self.jobs.edit(key) else { return };
         watched.state.registered = None;
         if watched.state.configured { self.refit(key) } else { self.remove_job(key) }
+    }
+
+    /// Makes `first` the first fire time of a schedule that has just begun.
+    pub(super) fn owe_from(&mut self, name: &Name, first: Timestamp) {
+        /// No scheduler takes this long to begin a schedule, so a later time is another schedule's and excuses nothing.
+        const LEAD: Span = Span::MINUTE;
+        let (Some(key), now) = (self.jobs.key(name), self.now()) else { return };
+        let Some(watched) = self.jobs.get(key) else { return };
+        let Some(latest) = watched.job.fire_after(now + LEAD) else { return };
+        if watched.state.ledger.owed_from < now || first < now || first > latest {
+            return;
+        }
+        let Some(watched) = self.jobs.edit(key) else { return };
+        watched.state.ledger.lanes.iter_mut().for_each(|lane| lane.begin_at(&watched.job, first));
+        self.arm_job(key);
     }
 
     /// The job's fire times up to `through` that have no run yet fell between two polls, and are not owed.

@@ -132,6 +132,14 @@ impl Lane {
         open.iter().filter(|run| self.takes(&run.host)).map(reach).max().max(self.reached)
     }
 
+    /// For a lane that has judged nothing yet.
+    pub fn begin_at(&mut self, job: &Job, first: Timestamp) {
+        match job.period() {
+            Some(period) => (self.anchor, self.judged) = (first - period, first - period),
+            None => self.judge_through(job, first - Span::MILLISECOND),
+        }
+    }
+
     pub fn judge_through(&mut self, job: &Job, time: Timestamp) {
         self.judged = self.judged.max(time);
         self.next = job.cron().and_then(|cron| cron.next_after(self.judged));

@@ -107,6 +107,7 @@ impl Engine {
             Action::SourceHealth { source, error } => self.source_health(&source, error),
             Action::Discovered { source, jobs } => self.discover(&source, jobs),
             Action::Unseen { job, through } => self.pass_unseen(&job, through),
+            Action::Planned { fires } => fires.iter().for_each(|(job, fire)| self.owe_from(job, *fire)),
             Action::Clock { host, offset } => {
                 self.hear(Some(&host), self.now());
                 self.read_clock(Some(&host), None, detect::clock_skew::Reading::Stated(offset));

@@ -48,6 +48,10 @@ pub enum Action {
         host: Name,
         offset: Span,
     },
+    /// A scheduler's own next fire times. A schedule that was discovered just now is owed from its job's.
+    Planned {
+        fires: Vec<(Name, Timestamp)>,
+    },
 }
 
 impl Action {

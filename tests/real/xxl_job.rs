@@ -1,11 +1,12 @@
-//! XXL-JOB's tables on a real MariaDB, read by a user that has only the documented grants.
+//! XXL-JOB's tables on real MariaDB and MySQL, read by a user that has only the documented grants.
 
 use std::process::Command;
 
 use serde_json::Value;
+use tickwatch::time::Timestamp;
 
 use crate::programs::{Program, command, run};
-use crate::support::{Sidecar, eventually, repo_file, until};
+use crate::support::{Sidecar, eventually, outcome, repo_file, until};
 
 /// The columns that are read or must not be, as in 2.3 to 3.4, with the indexes of 2.4.
 const TABLES: &str = "
@@ -25,38 +26,68 @@ const TABLES: &str = "
 const JOB: &str = "xxl.billing.settle.1";
 const PASSWORD: &str = "s3cret";
 
-struct Mariadb(Program);
+#[derive(Clone, Copy, PartialEq)]
+enum Server {
+    Mariadb,
+    /// Built with yaSSL, which has nothing newer than TLS 1.1.
+    Mysql57,
+    Mysql8,
+}
 
-impl Mariadb {
-    fn start() -> Self {
-        let mut server = Self(Program::prepare());
-        run(server
-            .with_data("mariadb-install-db")
-            .args(["--auth-root-authentication-method=normal", "--skip-test-db"]));
-        server.launch();
-        run(server.client().args(["-e", "CREATE DATABASE xxl_job CHARACTER SET utf8mb4 COLLATE utf8mb4_unicode_ci"]));
-        server.sql(TABLES);
-        server.grant("job_desc");
-        server
+struct Database(Program, Server);
+
+impl Database {
+    fn start(server: Server, options: &[&str]) -> Self {
+        let mut database = Self(Program::prepare(), server);
+        if server == Server::Mariadb {
+            let mut install = database.with_data(command("mariadb-install-db"));
+            run(install.args(["--auth-root-authentication-method=normal", "--skip-test-db"]));
+        } else {
+            run(database.server().arg("--initialize-insecure"));
+        }
+        if server == Server::Mysql57 {
+            let request = "req -x509 -newkey rsa:2048 -nodes -keyout new.pem -out server-cert.pem -subj /CN=test";
+            for arguments in [request, "rsa -traditional -in new.pem -out server-key.pem"] {
+                run(command("openssl").args(arguments.split(' ')).current_dir(database.0.path("data")));
+            }
+        }
+        database.launch(options);
+        run(database.client().args(["-e", "CREATE DATABASE xxl_job CHARACTER SET utf8mb4 COLLATE utf8mb4_unicode_ci"]));
+        database.sql(TABLES);
+        database.grant("job_desc");
+        database
     }
 
-    fn with_data(&self, program: &str) -> Command {
-        let mut command = command(program);
+    fn with_data(&self, mut command: Command) -> Command {
         command.arg("--no-defaults").arg(format!("--datadir={}", self.0.path("data").display()));
         command.arg("--innodb-log-file-size=16M").args(nix::unistd::geteuid().is_root().then_some("--user=root"));
         command
     }
 
-    fn launch(&mut self) {
-        let mut server = self.with_data("mariadbd");
+    fn server(&self) -> Command {
+        let mysqld = |version| command(repo_file(&format!("target/tools/envs/{version}/bin/mysqld")).to_str().unwrap());
+        self.with_data(match self.1 {
+            Server::Mariadb => command("mariadbd"),
+            Server::Mysql57 => mysqld("mysql-5.7"),
+            Server::Mysql8 => mysqld("mysql-8"),
+        })
+    }
+
+    fn launch(&mut self, options: &[&str]) {
+        let mut server = self.server();
         server.args(["--bind-address=127.0.0.1", "--skip-name-resolve", &format!("--port={}", self.0.port)]);
+        // Its second protocol would listen on every address.
+        server.args((self.1 == Server::Mysql8).then_some("--mysqlx=OFF")).args(options);
         self.0.launch(server.arg(format!("--socket={}", self.0.path("socket").display())));
+        let mut client = self.client();
+        client.args(["-e", "SELECT 1"]);
+        self.0.until("a first answer", || outcome(&mut client).0 == 0);
     }
 
     fn client(&self) -> Command {
         let mut client = command("mariadb");
         client
-            .args(["--no-defaults", "--default-character-set=utf8mb4", "-N", "-uroot", "-S"])
+            .args(["--no-defaults", "--default-character-set=utf8mb4", "--skip-ssl", "-N", "-uroot", "-S"])
             .arg(self.0.path("socket"));
         client
     }
@@ -73,9 +104,13 @@ impl Mariadb {
     }
 
     fn watch(&self) -> Sidecar {
+        self.watch_with("")
+    }
+
+    fn watch_with(&self, query: &str) -> Sidecar {
         Sidecar::start(&format!(
             "jobs: [{{name: 'xxl.*', grace: 1s, failures: 1}}]\nsources:\n- name: xxl\n  interval: 100ms\n  xxl-job: \
-             {{database: 'mysql://tickwatch:{PASSWORD}@{}/xxl_job', timezone: Asia/Shanghai}}",
+             {{database: 'mysql://tickwatch:{PASSWORD}@{}/xxl_job{query}', timezone: Asia/Shanghai}}",
             self.0.address()
         ))
     }
@@ -99,9 +134,7 @@ fn await_description(sidecar: &Sidecar, text: &str) {
     until(text, || sidecar.get(&format!("/api/v1/jobs/{JOB}")).text.contains(text));
 }
 
-#[test]
-fn rows_become_runs_and_a_misfire_is_missed() {
-    let database = Mariadb::start();
+fn rows_become_runs_and_a_misfire_is_missed(database: &Database) -> Sidecar {
     let sidecar = database.watch();
     await_description(&sidecar, "日终结算");
     database.sql(
@@ -127,22 +160,62 @@ fn rows_become_runs_and_a_misfire_is_missed() {
         assert_eq!(await_run(&sidecar, id, "failure")["message"], reason);
     }
 
-    database.sql("UPDATE xxl_job_info SET schedule_type = 'CRON', schedule_conf = '* * * * * ?'");
+    // With "discard later" and a run still open, from the time that the admin has planned.
+    database.sql("INSERT INTO xxl_job_log (id) VALUES (6)");
+    await_run(&sidecar, "6", "running");
+    let first = Timestamp::from_secs(tickwatch::clock::now().secs() + 4);
+    database.sql(&format!(
+        "UPDATE xxl_job_info SET schedule_type = 'CRON', schedule_conf = '* * * * * ?', \
+         executor_block_strategy = 'DISCARD_LATER', trigger_next_time = {}",
+        first.millis()
+    ));
     assert_eq!(sidecar.await_alert("missed")["job"], JOB);
+    assert!(tickwatch::clock::now() > first);
+    sidecar
+}
+
+#[test]
+fn mariadb_is_read() {
+    rows_become_runs_and_a_misfire_is_missed(&Database::start(Server::Mariadb, &[]));
+}
+
+#[test]
+fn mysql_8_is_read_without_tls_and_with_it() {
+    // The first sign-in after a start cannot use the server's cache of passwords, so it needs RSA.
+    let mut database = Database::start(Server::Mysql8, &["--tls-version="]);
+    rows_become_runs_and_a_misfire_is_missed(&database);
+    database.launch(&["--require-secure-transport=ON"]);
+    await_description(&database.watch(), "日终结算");
+}
+
+#[test]
+fn mysql_5_7_is_read_though_its_tls_is_too_old() {
+    let database = Database::start(Server::Mysql57, &["--ssl-cert=server-cert.pem", "--ssl-key=server-key.pem"]);
+    assert_eq!(database.sql("SELECT @@have_ssl").trim(), "YES");
+    let sidecar = rows_become_runs_and_a_misfire_is_missed(&database);
+    assert!(sidecar.log().contains("without TLS"), "{}", sidecar.log());
+
+    let alert = database.watch_with("?ssl-mode=required").await_alert("source_down");
+    assert!(alert.to_string().contains("no TLS 1.2"), "{alert}");
+
+    database.sql("ALTER USER tickwatch IDENTIFIED BY 'another'");
+    let refused = database.watch();
+    assert!(refused.await_alert("source_down").to_string().contains("check the user and password"));
+    assert_eq!(refused.log().matches("without TLS").count(), 1, "{}", refused.log());
 }
 
 #[test]
 fn it_outlasts_an_outage_and_an_upgrade() {
-    let mut database = Mariadb::start();
+    let mut database = Database::start(Server::Mariadb, &[]);
     let sidecar = database.watch();
     await_description(&sidecar, "日终结算");
     database.0.kill();
     sidecar.await_alert("source_down");
-    database.launch();
+    database.launch(&[]);
     database.sql("ALTER TABLE xxl_job_info RENAME COLUMN job_desc TO name; UPDATE xxl_job_info SET name = 'renamed'");
     database.sql("DROP USER tickwatch");
     database.0.kill();
-    database.launch();
+    database.launch(&[]);
     until("the refusal", || sidecar.await_alert("source_down").to_string().contains("check the user and password"));
     assert!(!format!("{:?}{}", sidecar.alerts(), sidecar.log()).contains(PASSWORD));
     database.grant("name");
@@ -152,7 +225,7 @@ fn it_outlasts_an_outage_and_an_upgrade() {
 
 #[test]
 fn a_large_table_is_never_scanned_and_may_be_truncated() {
-    let database = Mariadb::start();
+    let database = Database::start(Server::Mariadb, &[]);
     database.sql(
         "INSERT INTO xxl_job_log (id, job_id, trigger_time, handle_time, handle_code) \
          SELECT seq, IF(seq % 100, 2, 1), @t := NOW() - INTERVAL 300000 - seq SECOND, @t, 500 FROM seq_1_to_200000",

@@ -146,7 +146,9 @@ fn fail(watched: &mut Watched, run: &Run, ended: Option<Timestamp>, alerts: &mut
         });
         streaks.len() - 1
     });
-    let retries_left = run.attempt.max(1) <= watched.job.rules.retries.unwrap_or(0) && !run.manual && !alerts.quiet;
+    // A run outside the schedule is retried only where a scheduler numbers its attempts.
+    let is_retried = !run.manual || run.attempt > 0;
+    let retries_left = is_retried && run.attempt.max(1) <= watched.job.rules.retries.unwrap_or(0) && !alerts.quiet;
     let retry_by = alerts.now + watched.grace(run.started);
     let retried = watched
         .open_runs()

@@ -28,12 +28,12 @@ pub fn registration(name: &Name, job: &JobRow, zone: &Zone) -> Registration {
         JobSettings::default()
     });
     labels.insert("xxl_status".into(), if job.enabled { "running" } else { "stopped" }.into());
-    let is_discarding = job.block_strategy == "DISCARD_LATER";
     Registration::from(JobSettings {
         timezone: Some(zone.clone()),
         timeout: (job.timeout_secs > 0).then(|| Span::from_secs(job.timeout_secs) + TIMEOUT_REPORT),
         retries: Some(job.retries.try_into().unwrap_or(0)),
-        concurrency: Some(if is_discarding { Concurrency::Skip } else { Concurrency::Forbid }),
+        // Not `Skip` for "discard later": it is the executor that discards, so the admin still owes each fire time a row.
+        concurrency: Some(Concurrency::Forbid),
         slow_floor: Some(SLOW_FLOOR),
         owner: (!job.author.is_empty()).then(|| job.author.as_str().into()),
         description: (!job.description.is_empty()).then(|| job.description.as_str().into()),

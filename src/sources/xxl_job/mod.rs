@@ -1,5 +1,6 @@
 //! XXL-JOB, read from its database.
 
+mod connect;
 mod jobs;
 mod message;
 mod mysql;
@@ -19,12 +20,13 @@ use crate::time::Timestamp;
 
 pub struct Poller {
     reader: Reader,
+    connector: connect::Connector,
     database: Option<mysql::Database>,
 }
 
 impl Poller {
     pub fn new(source: Name, settings: XxlJob) -> Self {
-        Self { reader: Reader { source, settings }, database: None }
+        Self { reader: Reader { source, settings }, connector: connect::Connector::default(), database: None }
     }
 }
 
@@ -33,7 +35,9 @@ impl Polled for Poller {
         // Taken out, so that a poll that fails or is cut short leaves no half-used connection behind.
         let mut database = match self.database.take() {
             Some(database) => database,
-            None => mysql::Database::connect(&self.reader.settings.connect_options()?).await?,
+            None => {
+                mysql::Database::new(self.connector.connect(self.reader.settings.connect_options()?).await?).await?
+            }
         };
         let poll = self.reader.read(&mut database, position, now).await;
         match poll {

@@ -1,8 +1,9 @@
 //! The SQL. It only selects, and reaches the log table only through its indexes.
 
-use sqlx::mysql::{MySqlConnectOptions, MySqlDatabaseError, MySqlRow};
-use sqlx::{AssertSqlSafe, ConnectOptions, MySqlConnection, Row};
+use sqlx::mysql::MySqlRow;
+use sqlx::{AssertSqlSafe, MySqlConnection, Row};
 
+use super::connect::explain;
 use super::tables::{JobRow, LogRow, Mark, Tables, Wall};
 use crate::time::Timestamp;
 
@@ -16,8 +17,7 @@ pub struct Database {
 }
 
 impl Database {
-    pub async fn connect(options: &MySqlConnectOptions) -> Result<Self, String> {
-        let connection = options.connect().await.map_err(explain)?;
+    pub async fn new(connection: MySqlConnection) -> Result<Self, String> {
         let mut database = Self { connection, description_column: "job_desc" };
         let renamed = "SELECT 1 FROM information_schema.columns \
                        WHERE table_schema = DATABASE() AND table_name = 'xxl_job_info' AND column_name = 'name'";
@@ -38,7 +38,7 @@ impl Tables for Database {
     async fn jobs(&mut self) -> Result<Vec<JobRow>, String> {
         let sql = format!(
             "SELECT j.id, app_name, executor_handler, j.{} AS description, author, schedule_type, schedule_conf, \
-               executor_block_strategy, executor_timeout, executor_fail_retry_count, trigger_status \
+               executor_timeout, executor_fail_retry_count, trigger_status \
              FROM xxl_job_info j LEFT JOIN xxl_job_group g ON g.id = j.job_group ORDER BY j.id",
             self.description_column
         );
@@ -115,7 +115,6 @@ fn job_row(row: &MySqlRow) -> sqlx::Result<JobRow> {
         author: text(row, "author")?,
         schedule_type: text(row, "schedule_type")?,
         schedule: text(row, "schedule_conf")?,
-        block_strategy: text(row, "executor_block_strategy")?,
         timeout_secs: number(row, "executor_timeout")?,
         retries: number(row, "executor_fail_retry_count")?,
         enabled: number(row, "trigger_status")? == 1,
@@ -152,18 +151,4 @@ fn wall(row: &MySqlRow, column: &str) -> sqlx::Result<Option<Wall>> {
 fn text(row: &MySqlRow, column: &str) -> sqlx::Result<String> {
     let bytes = row.try_get_unchecked::<Option<&[u8]>, _>(column)?;
     Ok(String::from_utf8_lossy(bytes.unwrap_or_default()).trim().to_owned())
-}
-
-fn explain(error: sqlx::Error) -> String {
-    let Some(refused) = error.as_database_error().and_then(|it| it.try_downcast_ref::<MySqlDatabaseError>()) else {
-        return format!("{error}; check that MySQL is up at the host and port in `database`");
-    };
-    let fix = match refused.number() {
-        1045 | 1698 => "; check the user and password in `database`",
-        1044 | 1142 | 1143 => "; check the database's name, and give the user the grants in docs/xxl-job.md",
-        1049 | 1146 => "; `database` must end in the name of XXL-JOB's database",
-        1054 => "; the tables must be those of XXL-JOB 2.3 or later",
-        _ => "",
-    };
-    format!("MySQL says: {}{fix}", refused.message())
 }

@@ -49,7 +49,11 @@ impl Reader {
         }
 
         let has_more = rows.iter().filter(|row| row.id > position.last.id).count() >= ROWS_PER_POLL;
-        let mut actions = Vec::from_iter(self.discover(&jobs, &mut position));
+        let mut actions = Vec::new();
+        if let Some(discovered) = self.discover(&jobs, &mut position) {
+            actions.push(discovered);
+            actions.extend(self.first_fires(&jobs, tables.planned().await?));
+        }
         actions.extend(self.follow(&jobs, &rows, reused, &mut position, now));
         if !has_more && (before.as_ref() != Some(&position) || now - position.caught_up > IDLE_REFRESH) {
             position.caught_up = now;
@@ -71,6 +75,13 @@ impl Reader {
             .then(|| Action::Discovered { source: self.source.clone(), jobs: jobs.iter().map(define).collect() })
     }
 
+    /// The admin begins a schedule five seconds after it is started or edited, and counts a rate from then.
+    fn first_fires(&self, jobs: &[JobRow], planned: Vec<(i64, Timestamp)>) -> Option<Action> {
+        let named = |(id, fire)| Some((jobs::name(&self.source, find(jobs, id)?), fire));
+        let fires: Vec<_> = planned.into_iter().filter_map(named).collect();
+        (!fires.is_empty()).then_some(Action::Planned { fires })
+    }
+
     /// `gone` are awaited rows whose ids other rows may have now.
     fn follow(
         &self,
@@ -80,14 +91,13 @@ impl Reader {
         position: &mut Position,
         now: Timestamp,
     ) -> Vec<Action> {
-        let job_by_id = |id| jobs.binary_search_by_key(&id, |job| job.id).ok().map(|index| &jobs[index]);
         let mut unread = std::mem::take(&mut position.awaited);
         let (mut history, mut live) = (Vec::new(), Vec::new());
         for row in rows {
             let is_old = row.id <= position.history && row.id > position.last.id;
             position.pass(Mark { id: row.id, time: row.trigger_time }, now);
             let told = unread.remove(&row.id).map_or(Told::Nothing, |(_, told)| told);
-            let Some(job) = job_by_id(row.job) else { continue };
+            let Some(job) = find(jobs, row.job) else { continue };
             let news = runs::read(jobs::name(&self.source, job), job, row, told, self.settings.database_zone(), now);
             position.awaited.extend(news.told.map(|told| (row.id, (row.job, told))));
             if is_old { &mut history } else { &mut live }.extend(news.events);
@@ -97,7 +107,7 @@ impl Reader {
         gone.append(&mut unread);
         let open = gone.into_iter().filter(|(_, (_, told))| *told == Told::Start);
         let closed =
-            open.filter_map(|(id, (job, _))| Some(runs::deleted(jobs::name(&self.source, job_by_id(job)?), id, now)));
+            open.filter_map(|(id, (job, _))| Some(runs::deleted(jobs::name(&self.source, find(jobs, job)?), id, now)));
         // Closed first, before a new run takes the same id.
         let batches = [
             (Origin::History(self.source.clone()), history),
@@ -106,6 +116,10 @@ impl Reader {
         ];
         batches.into_iter().filter(|(_, events)| !events.is_empty()).map(in_order).collect()
     }
+}
+
+fn find(jobs: &[JobRow], id: i64) -> Option<&JobRow> {
+    jobs.binary_search_by_key(&id, |job| job.id).ok().map(|index| &jobs[index])
 }
 
 fn in_order((origin, mut events): (Origin, Vec<(Timestamp, JobEvent)>)) -> Action {

@@ -15,7 +15,6 @@ pub struct JobRow {
     pub author: String,
     pub schedule_type: String,
     pub schedule: String,
-    pub block_strategy: String,
     pub timeout_secs: i64,
     pub retries: i64,
     pub enabled: bool,

@@ -12,7 +12,6 @@ fn a_job_follows_its_row() {
     let mut world = World::watching(JobRow {
         author: "li".into(),
         description: "日终结算".into(),
-        block_strategy: "DISCARD_LATER".into(),
         timeout_secs: 30,
         retries: 2,
         ..job("0 0 2 ? * 2")
@@ -21,7 +20,7 @@ fn a_job_follows_its_row() {
     assert_eq!(found.fire_after(at(-10)), Some(at(0)), "2 is Monday");
     assert_eq!((found.rules.timeout, found.rules.retries), (Some(Span::from_secs(90)), Some(2)));
     assert_eq!((found.rules.owner.as_deref(), found.rules.description.as_deref()), (Some("li"), Some("日终结算")));
-    assert_eq!(found.concurrency(), Concurrency::Skip);
+    assert_eq!(found.concurrency(), Concurrency::Forbid);
     let idle = world.look(-5).unwrap();
     assert_eq!((idle.actions, idle.position), (vec![], None));
 
@@ -38,6 +37,46 @@ fn a_job_follows_its_row() {
     world.write([ended(1, 7201, 500)]).poll(7210);
     assert_eq!(world.sim.engine.job_count(), 0);
     world.assert_quiet();
+}
+
+/// The job is started three seconds before 02:00, and the admin plans its first fire.
+fn started(job: JobRow, first: i64) -> World {
+    let mut world = World::watching(JobRow { enabled: false, ..job.clone() });
+    (world.tables.jobs, world.tables.planned) = (vec![job], vec![(1, at(first))]);
+    world.poll(-2);
+    world
+}
+
+fn every(secs: &str) -> JobRow {
+    JobRow { schedule_type: "FIX_RATE".into(), ..job(secs) }
+}
+
+#[test]
+fn a_job_just_started_is_owed_from_the_admins_next_time() {
+    for (job, first) in [(job("0 0 * * * ?"), 3600), (every("3600"), 3602), (every("86400"), 3600)] {
+        let mut world = started(job.clone(), first);
+        world.poll(first + 1);
+        world.write([ended(1, first, 200)]).poll(first + 1800);
+        world.assert_quiet();
+        assert_eq!(world.runs()[0].fire, Some(at(first)));
+
+        let mut world = started(job, first);
+        world.sim.restart(at(-1));
+        world.poll(first + 3700);
+        assert_eq!(world.raised(), ["missed"]);
+    }
+}
+
+#[test]
+fn a_next_time_excuses_nothing_that_was_already_owed_or_is_of_another_schedule() {
+    let mut world = World::watching(job("0 0 * * * ?"));
+    world.tables.jobs[0].description = "reworded".into();
+    world.tables.planned = vec![(1, at(3600))];
+    world.poll(10);
+    for mut world in [world, started(job("0 0 * * * ?"), 86_400), started(every("60"), i64::from(i32::MAX))] {
+        world.poll(3700);
+        assert_eq!(world.raised(), ["missed"]);
+    }
 }
 
 #[test]
@@ -71,7 +110,8 @@ fn one_stale_fire_time_is_outvoted() {
     let mut world = World::new("timezone: Asia/Shanghai", job("0 0 3 * * ?"));
     world.tables.jobs.push(JobRow { id: 2, ..job("0 0 2 * * ?") });
     world.tables.planned = vec![(1, at(0)), (2, at(0))];
-    assert_eq!(world.look(-10).unwrap().actions.len(), 1);
+    world.poll(-10);
+    assert_eq!(world.sim.engine.job_count(), 2);
 }
 
 #[test]

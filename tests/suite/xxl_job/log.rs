@@ -92,11 +92,42 @@ fn a_shard_without_a_row_is_missing() {
 
 #[test]
 fn a_discarded_trigger_is_skipped() {
-    let mut world = World::watching(JobRow { block_strategy: "DISCARD_LATER".into(), ..job(MINUTELY) });
+    let mut world = World::watching(job(MINUTELY));
     world.write([accepted(1, 0), refused(2, 60, "code：500<br>msg：block strategy effect：Discard Later")]).poll(65);
     world.write([LogRow { handle_time: wall(90), ..ended(1, 0, 200) }, ended(3, 120, 200)]).poll(200);
     assert_eq!(world.outcomes(), ["1 success", "2 skipped", "3 success"]);
     world.assert_quiet();
+}
+
+#[test]
+fn an_open_run_excuses_no_misfire() {
+    let mut world = World::watching(job(MINUTELY));
+    world.write([accepted(1, 0), refused(2, 60, "msg：block strategy effect：Discard Later")]).poll(200);
+    world.assert_quiet();
+    world.poll(245);
+    assert_eq!(world.raised(), ["missed"]);
+}
+
+#[test]
+fn a_run_outside_the_schedule_gets_its_retries() {
+    for wording in ["Parent job trigger", "手动触发", "Api trigger"] {
+        for schedule_type in ["NONE", "CRON"] {
+            for (last, wanted) in [(Some(200), vec![]), (Some(500), vec!["failing"]), (None, vec!["failing"])] {
+                let child = JobRow { retries: 1, schedule_type: schedule_type.into(), ..job("0 0 9 * * ?") };
+                let mut world = World::watching(child);
+                let row = |id, wording: &str, code| LogRow {
+                    trigger_type: format!("…：{wording}"),
+                    retries_left: 2 - id,
+                    ..ended(id, id * 10, code)
+                };
+                world.write([row(1, wording, 500)]).poll(15);
+                world.assert_quiet();
+                world.write(last.map(|code| row(2, "Fail retry trigger", code))).poll(25);
+                world.poll(3600);
+                assert_eq!(world.raised(), wanted, "{wording}, {schedule_type}, {last:?}");
+            }
+        }
+    }
 }
 
 #[test]
