@@ -48,7 +48,7 @@ impl Database {
         if server == Server::Mysql57 {
             let request = "req -x509 -newkey rsa:2048 -nodes -keyout new.pem -out server-cert.pem -subj /CN=test";
             for arguments in [request, "rsa -traditional -in new.pem -out server-key.pem"] {
-                run(command("openssl").args(arguments.split(' ')).current_dir(database.0.path("data")));
+                database.openssl(arguments);
             }
         }
         database.launch(options);
@@ -56,6 +56,10 @@ impl Database {
         database.sql(TABLES);
         database.grant("job_desc");
         database
+    }
+
+    fn openssl(&self, arguments: &str) {
+        run(command("openssl").args(arguments.split(' ')).current_dir(self.0.path("data")));
     }
 
     fn with_data(&self, mut command: Command) -> Command {
@@ -186,6 +190,14 @@ fn mysql_8_is_read_without_tls_and_with_it() {
     rows_become_runs_and_a_misfire_is_missed(&database);
     database.launch(&["--require-secure-transport=ON"]);
     await_description(&database.watch(), "日终结算");
+
+    // A certificate of version 1, as a server that was set up long ago may still have.
+    let request = "req -new -key server-key.pem -subj /CN=test -out old.csr";
+    for arguments in [request, "x509 -req -in old.csr -signkey server-key.pem -out server-cert.pem"] {
+        database.openssl(arguments);
+    }
+    database.launch(&[]);
+    await_description(&database.watch(), "日终结算");
 }
 
 #[test]
@@ -196,7 +208,7 @@ fn mysql_5_7_is_read_though_its_tls_is_too_old() {
     assert!(sidecar.log().contains("without TLS"), "{}", sidecar.log());
 
     let alert = database.watch_with("?ssl-mode=required").await_alert("source_down");
-    assert!(alert.to_string().contains("no TLS 1.2"), "{alert}");
+    assert!(alert.to_string().contains("needs TLS 1.2"), "{alert}");
 
     database.sql("ALTER USER tickwatch IDENTIFIED BY 'another'");
     let refused = database.watch();

@@ -271,7 +271,7 @@ fn tasks_of_one_class_are_kept_apart_however_they_are_named() {
         let entry = |target, interval| json!({"runnable": {"target": target}, "interval": interval});
         let tasks = json!({"fixedDelay": [entry(targets[0], 90_000), entry(targets[1], 500)]});
         watch.take(&Look { tasks: tasks.to_string(), ..watch.boot.look() });
-        assert_eq!(watch.jobs(), [("a.Sync.delay-90s", true), ("a.Sync.delay-500ms", true)]);
+        assert_eq!(watch.jobs(), [("a.Sync.delay-500ms", true), ("a.Sync.delay-90s", true)]);
     }
 }
 

@@ -3,7 +3,7 @@
 use sqlx::mysql::{MySqlConnectOptions, MySqlDatabaseError, MySqlSslMode};
 use sqlx::{ConnectOptions, MySqlConnection};
 
-const OLD_TLS: &str = "MySQL before 5.7.28 may offer no TLS 1.2, which is the oldest that tickwatch speaks";
+const TLS_NEEDS: &str = "the server needs TLS 1.2 and an X.509 v3 certificate, which MySQL 5.7 may lack";
 
 /// Uses TLS where it can be had, unless the URL's `ssl-mode` says otherwise.
 #[derive(Default)]
@@ -15,14 +15,14 @@ pub struct Connector {
 impl Connector {
     pub async fn connect(&mut self, options: MySqlConnectOptions) -> Result<MySqlConnection, String> {
         if !self.skips_tls {
-            let error = match options.connect().await {
-                Err(error) if is_tls_mismatch(&error) => error,
+            let is_optional = matches!(options.get_ssl_mode(), MySqlSslMode::Preferred);
+            match options.connect().await {
+                // A connection that merely broke is no reason to go without.
+                Err(error) if is_optional && is_tls_failure(&error) => {
+                    tracing::warn!("connecting to {} without TLS ({error}): {TLS_NEEDS}", options.get_host());
+                }
                 outcome => return outcome.map_err(explain),
-            };
-            if !matches!(options.get_ssl_mode(), MySqlSslMode::Preferred) {
-                return Err(format!("{error}; {OLD_TLS}: upgrade it, or take `ssl-mode` out of `database`"));
             }
-            tracing::warn!("connecting to {} without TLS ({error}): {OLD_TLS}", options.get_host());
         }
         let outcome = options.ssl_mode(MySqlSslMode::Disabled).connect().await;
         self.skips_tls = matches!(outcome, Err(sqlx::Error::Database(_)));
@@ -30,22 +30,16 @@ impl Connector {
     }
 }
 
-/// Whether the two sides share no version or cipher. A broken connection or a bad certificate is no reason to go without.
-fn is_tls_mismatch(error: &sqlx::Error) -> bool {
-    matches!(
-        tls_error(error),
-        Some(rustls::Error::AlertReceived(_) | rustls::Error::PeerIncompatible(_) | rustls::Error::InvalidMessage(_))
-    )
-}
-
-fn tls_error(error: &sqlx::Error) -> Option<&rustls::Error> {
-    let sqlx::Error::Io(error) = error else { return None };
-    error.get_ref()?.downcast_ref()
+fn is_tls_failure(error: &sqlx::Error) -> bool {
+    match error {
+        sqlx::Error::Io(error) => error.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()),
+        other => matches!(other, sqlx::Error::Tls(_)),
+    }
 }
 
 pub fn explain(error: sqlx::Error) -> String {
-    if matches!(error, sqlx::Error::Tls(_)) || tls_error(&error).is_some() {
-        return format!("{error}; check `ssl-mode` and `ssl-ca` in `database`");
+    if is_tls_failure(&error) {
+        return format!("{error}; check `ssl-mode` and `ssl-ca` in `database`; {TLS_NEEDS}");
     }
     let Some(refused) = error.as_database_error().and_then(|it| it.try_downcast_ref::<MySqlDatabaseError>()) else {
         return format!("{error}; check that MySQL is up at the host and port in `database`");
