@@ -115,6 +115,7 @@ impl Engine {
             Action::Inventory(_) | Action::Expire { .. } => {}
             Action::Raise(it) => self.alerts.raise(it.0, it.1, Context::in_zone(self.plan.zone.clone())),
             Action::Resolve(it) => self.alerts.resolve(it.1, it.0.name(), it.0.host.as_ref()),
+            Action::Planned { fires } => fires.iter().for_each(|(job, fire)| self.owe_from(job, *fire)),
             Action::Clock { host, offset } => {
                 self.hear(Some(&host), self.now());
                 self.read_clock(Some(&host), None, detect::clock_skew::Reading::Stated(offset));

@@ -56,6 +56,10 @@ pub enum Action {
     /// Opens or updates an alert about tickwatch itself.
     Raise(Box<(Subject, Finding)>),
     Resolve(Box<(Subject, Kind)>),
+    /// A scheduler's own next fire times. A schedule that was discovered just now is owed from its job's.
+    Planned {
+        fires: Vec<(Name, Timestamp)>,
+    },
 }
 
 impl Action {
