@@ -59,7 +59,10 @@ fn crowding(pool: &Name, size: usize, jobs: &[Job], now: Timestamp) -> Option<St
     instants.into_iter().find_map(|instant| {
         let firing = schedules.values().filter(|same| same[0].fire_after(instant - Span::MILLISECOND) == Some(instant));
         let crowd: Vec<&Job> = firing.flatten().copied().collect();
-        let first = crowd.first().filter(|_| crowd.len() > size)?;
+        if crowd.len() <= size {
+            return None;
+        }
+        let first = crowd.first()?;
         let names: Vec<&str> = crowd.iter().take(8).map(|job| job.name.as_str()).collect();
         Some(format!(
             "pool {pool} has {}, but {} jobs fire at {} {} ({}{}): some will wait, so stagger them or add threads",

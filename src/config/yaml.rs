@@ -63,7 +63,9 @@ impl Problem {
     pub fn describe(&self, file: &str, text: &str) -> String {
         let line = self.line.or_else(|| line_of(&self.path, text));
         // What such a character leads the parser to say is no help, and may be about another line.
-        if let Some((number, cause)) = mistyped(text, line).filter(|_| self.is_unreadable) {
+        if self.is_unreadable
+            && let Some((number, cause)) = mistyped(text, line)
+        {
             return format!("{file}:{number}: {cause}");
         }
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();

@@ -1,7 +1,7 @@
 //! From wall-clock matches to instants: what each scheduler does when the clocks skip or repeat a time.
 
 use super::pattern::Pattern;
-use super::zone::{Change, Shown, Zone};
+use super::zone::{Change, Occurrence, Zone};
 
 /// A pattern whose matches fall into this many gaps in a row, such as 02:30 on the day of the change, never fires.
 const MAX_GAPS: usize = 50;
@@ -38,7 +38,7 @@ impl ClockRule {
         let now = zone.wall(after);
         let mut from = now + 1;
         // During the first pass of a fold, wall-clock times that have gone by are still to come again.
-        if let Shown::Twice(fold) = zone.shown(now)
+        if let Occurrence::Twice(fold) = zone.occurrence(now)
             && after < fold.at
         {
             if fires_first_pass && let Some(wall) = pattern.first_from(from).filter(|wall| fold.walls().contains(wall))
@@ -54,14 +54,14 @@ impl ClockRule {
 
         for _ in 0..MAX_GAPS {
             let wall = pattern.first_from(from)?;
-            from = match zone.shown(wall) {
-                Shown::Once { at } => return Some(at),
-                Shown::Never(gap) if self == Self::ExactlyOnce => return Some(gap.at),
-                Shown::Twice(fold) if fires_first_pass && wall - fold.offset_before > after => {
+            from = match zone.occurrence(wall) {
+                Occurrence::Once { at } => return Some(at),
+                Occurrence::Never(gap) if self == Self::ExactlyOnce => return Some(gap.at),
+                Occurrence::Twice(fold) if fires_first_pass && wall - fold.offset_before > after => {
                     return Some(wall - fold.offset_before);
                 }
-                Shown::Twice(fold) if fires_second_pass(fold) => return Some(wall - fold.offset_after),
-                Shown::Never(change) | Shown::Twice(change) => change.walls().end,
+                Occurrence::Twice(fold) if fires_second_pass(fold) => return Some(wall - fold.offset_after),
+                Occurrence::Never(change) | Occurrence::Twice(change) => change.walls().end,
             };
         }
         None

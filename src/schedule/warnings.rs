@@ -77,7 +77,10 @@ fn short_months(cron: &Cron, pattern: &Pattern, now: Timestamp) -> Option<String
     let dates = pattern.days.dates;
     let named = dates.numbered | dates.near_numbered;
     // A late day that continues a run or a series, as in `25-31` or `*/2`, is not one that the author counts on.
-    let day = bits::first_from(named, 29).filter(|_| !bits::has(named, 28) && named.count_ones() <= 3)?;
+    if bits::has(named, 28) || named.count_ones() > 3 {
+        return None;
+    }
+    let day = bits::first_from(named, 29)?;
     if dates.before_last != 0 || pattern.days.is_all() {
         return None;
     }

@@ -17,9 +17,9 @@ const RECENTLY: i64 = 1_735_689_600;
 
 /// An IANA zone or a fixed offset. Zones are equal when their names are.
 #[derive(Clone)]
-pub struct Zone(Arc<Named>);
+pub struct Zone(Arc<NamedRules>);
 
-struct Named {
+struct NamedRules {
     name: Box<str>,
     rules: TimeZone,
 }
@@ -33,7 +33,7 @@ pub(super) struct Change {
 }
 
 /// How often the clocks show a wall-clock time.
-pub(super) enum Shown {
+pub(super) enum Occurrence {
     Once { at: i64 },
     Never(Change),
     Twice(Change),
@@ -52,7 +52,7 @@ impl Change {
 
 impl Zone {
     fn new(name: &str, rules: TimeZone) -> Self {
-        Self(Arc::new(Named { name: name.into(), rules }))
+        Self(Arc::new(NamedRules { name: name.into(), rules }))
     }
 
     pub fn utc() -> Self {
@@ -123,10 +123,10 @@ impl Zone {
     pub fn resolve_near(&self, local: NaiveDateTime, near: Timestamp) -> Timestamp {
         let wall = Timestamp::from(local.and_utc());
         let reading = |offset| wall - Span::from_secs(offset);
-        match self.shown(wall.secs()) {
-            Shown::Once { at } => reading(wall.secs() - at),
-            Shown::Never(change) => reading(change.offset_before),
-            Shown::Twice(change) => {
+        match self.occurrence(wall.secs()) {
+            Occurrence::Once { at } => reading(wall.secs() - at),
+            Occurrence::Never(change) => reading(change.offset_before),
+            Occurrence::Twice(change) => {
                 let (first, second) = (reading(change.offset_before), reading(change.offset_after));
                 if near <= first + (second - first) / 2 { first } else { second }
             }
@@ -137,18 +137,20 @@ impl Zone {
         at + i64::from(self.0.rules.to_offset(instant(at)).seconds())
     }
 
-    pub(super) fn shown(&self, wall: i64) -> Shown {
+    pub(super) fn occurrence(&self, wall: i64) -> Occurrence {
         let civil = Offset::UTC.to_datetime(instant(wall));
         let larger_offset = match self.0.rules.to_ambiguous_timestamp(civil).offset() {
-            AmbiguousOffset::Unambiguous { offset } => return Shown::Once { at: wall - i64::from(offset.seconds()) },
+            AmbiguousOffset::Unambiguous { offset } => {
+                return Occurrence::Once { at: wall - i64::from(offset.seconds()) };
+            }
             AmbiguousOffset::Gap { after, .. } => after,
             AmbiguousOffset::Fold { before, .. } => before,
         };
         let earliest = wall - i64::from(larger_offset.seconds());
         match self.changes_after(earliest).next() {
-            Some(change) if change.is_gap() => Shown::Never(change),
-            Some(change) => Shown::Twice(change),
-            None => Shown::Once { at: earliest },
+            Some(change) if change.is_gap() => Occurrence::Never(change),
+            Some(change) => Occurrence::Twice(change),
+            None => Occurrence::Once { at: earliest },
         }
     }
 

@@ -1,6 +1,6 @@
 //! Several `OnCalendar=` expressions as the one that a job can have.
 
-use super::harvest::{Harvest, Place};
+use super::importer::{Importer, Location};
 use crate::schedule::{Cron, Dialect, Zone};
 use crate::time::Timestamp;
 
@@ -10,11 +10,11 @@ const FIRES: usize = 100;
 const MOST_UNMERGED: usize = 16;
 
 /// Merges what it can. Of the rest it keeps the one that fires most, and reports the others.
-pub fn combine(written: &[(Place, String)], harvest: &mut Harvest) -> Option<(Place, String)> {
+pub fn combine(written: &[(Location, String)], importer: &mut Importer) -> Option<(Location, String)> {
     if let [only] = written {
         return Some(only.clone());
     }
-    let mut kept: Vec<(&Place, Cron)> = Vec::new();
+    let mut kept: Vec<(&Location, Cron)> = Vec::new();
     for (place, expression) in written {
         match Cron::parse(expression, Some(Dialect::Systemd), Zone::utc()) {
             Ok(cron) => {
@@ -24,7 +24,7 @@ pub fn combine(written: &[(Place, String)], harvest: &mut Harvest) -> Option<(Pl
                     None => kept.push((place, cron)),
                 }
             }
-            Err(problem) => harvest.note(place, format_args!("`{expression}` is not watched: {problem}")),
+            Err(problem) => importer.note(place, format_args!("`{expression}` is not watched: {problem}")),
         }
     }
     let busiest = (0..kept.len()).min_by_key(|index| {
@@ -35,7 +35,7 @@ pub fn combine(written: &[(Place, String)], harvest: &mut Harvest) -> Option<(Pl
     for (other_place, other) in kept {
         let (other, watched) = (other.expression(), watched.expression());
         let note = format!("`{other}` cannot be merged with `{watched}`: its runs are recorded, but not owed");
-        harvest.note(other_place, note);
+        importer.note(other_place, note);
     }
     Some((place.clone(), watched.expression().to_owned()))
 }

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::harvest::{Harvest, Place, USUAL_GRACE};
+use super::importer::{Importer, Location, USUAL_GRACE};
 use super::inputs::{self, Input, Subfolders, file_name, folder_name};
-use super::names::{self, Wish};
+use super::names::{self, NameRequest};
 use super::shell::Script;
 use super::{columns, programs};
 use crate::mask;
@@ -22,23 +22,23 @@ pub struct Owner {
     user: Option<String>,
 }
 
-pub fn import(paths: &[PathBuf], owner: &Owner, harvest: &mut Harvest) {
+pub fn import(paths: &[PathBuf], owner: &Owner, importer: &mut Importer) {
     let is_live = |name: &str| !name.ends_with('~') && !name.contains(".dpkg-") && !name.contains(".rpm");
-    for path in inputs::files(paths, Subfolders::Ignore, is_live, harvest) {
-        let Some(input) = Input::read_filled(&path, paths, harvest) else { continue };
+    for path in inputs::files(paths, Subfolders::Ignore, is_live, importer) {
+        let Some(input) = Input::read_filled(&path, paths, importer) else { continue };
         let path = input.path.as_ref().and_then(|path| std::path::absolute(path).ok()).unwrap_or_default();
         if folder_name(&path) == "cron.d" && file_name(&path).contains('.') {
-            harvest.note(&input.at(1), "Debian's cron ignores a file in cron.d with a dot in its name: rename it");
+            importer.note(&input.at(1), "Debian's cron ignores a file in cron.d with a dot in its name: rename it");
         }
         let mut table = Table::new(&path, owner);
         for (place, line) in input.lines() {
-            if let Err(reason) = table.read_line(&place, line.trim_start(), harvest) {
-                harvest.skip(&place, reason);
+            if let Err(reason) = table.read_line(&place, line.trim_start(), importer) {
+                importer.skip(&place, reason);
             }
         }
         if input.path.is_some() && !input.text.is_empty() && !input.text.ends_with('\n') {
             let last = input.at(input.text.lines().count());
-            harvest.note(&last, "Debian's cron ignores a file that does not end in a line break: add one");
+            importer.note(&last, "Debian's cron ignores a file that does not end in a line break: add one");
         }
     }
 }
@@ -63,17 +63,17 @@ impl Table {
         }
     }
 
-    fn read_line(&mut self, place: &Place, line: &str, harvest: &mut Harvest) -> Result<(), String> {
+    fn read_line(&mut self, place: &Location, line: &str, importer: &mut Importer) -> Result<(), String> {
         if line.is_empty() || line.starts_with('#') {
             return Ok(());
         }
         match line.split_once('=').filter(|(name, _)| !name.trim_end().contains([' ', '\t'])) {
             Some((name, value)) => {
                 let value = value.trim().trim_matches(['"', '\'']);
-                self.set(name.trim_end(), value).into_iter().for_each(|note| harvest.note(place, note));
+                self.set(name.trim_end(), value).into_iter().for_each(|note| importer.note(place, note));
                 Ok(())
             }
-            None => self.read_entry(place, line, harvest),
+            None => self.read_entry(place, line, importer),
         }
     }
 
@@ -94,14 +94,14 @@ impl Table {
             "RANDOM_DELAY" => {
                 let minutes = value.parse::<u16>();
                 self.random_delay = Span::from_mins(minutes.clone().unwrap_or(0).into());
-                minutes.err().map(|_| "RANDOM_DELAY is not carried over: write a number of minutes".into())
+                minutes.is_err().then(|| "RANDOM_DELAY is not carried over: write a number of minutes".into())
             }
             "TZ" => Some("TZ does not move fire times, and is not carried over: give cron's zone as --timezone".into()),
             _ => None,
         }
     }
 
-    fn read_entry(&self, place: &Place, line: &str, harvest: &mut Harvest) -> Result<(), String> {
+    fn read_entry(&self, place: &Location, line: &str, importer: &mut Importer) -> Result<(), String> {
         let (is_logged, line) = line.strip_prefix('-').map_or((true, line), |rest| (false, rest));
         let Entry { mut fields, user, command, input } = self.split_entry(line)?;
         if fields == ["@reboot"] {
@@ -132,7 +132,7 @@ impl Table {
             ),
         ];
         for (_, warning) in warnings.iter().filter(|(applies, _)| *applies) {
-            harvest.note(place, warning);
+            importer.note(place, warning);
         }
 
         let mut job = JobSettings {
@@ -146,15 +146,15 @@ impl Table {
             if name.contains('$') {
                 return Err("its --job is worked out by the shell: write the name out, or add the job by hand".into());
             }
-            harvest.add(place, Wish::exactly(name).map_err(|problem| format!("--job {problem}"))?, job);
+            importer.add(place, NameRequest::exactly(name).map_err(|problem| format!("--job {problem}"))?, job);
             return Ok(());
         }
         let label = script.comment.filter(|comment| names::slug(comment, usize::MAX).is_some());
         let name = label.or_else(|| programs::name_of(script.commands.iter().map(|command| &command.words[..])));
         let identity = format!("{} {} {}", fields.join(" "), user.unwrap_or_default(), command.trim_ascii_end());
-        let wish = Wish::new(&name.unwrap_or_default(), &[user, time_of_day(&fields).as_deref()], &identity);
+        let request = NameRequest::new(&name.unwrap_or_default(), &[user, time_of_day(&fields).as_deref()], &identity);
         (job.command, job.user) = (Some(command.trim_ascii_end().into()), user.map(Name::from));
-        harvest.add(place, wish, job);
+        importer.add(place, request, job);
         Ok(())
     }
 

@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::calendars;
-use super::harvest::{Harvest, Place};
+use super::importer::{Importer, Location};
 use super::inputs::{self, Input, Subfolders};
-use super::names::{self, Wish};
+use super::names::{self, NameRequest};
 use super::projects::{self, Project, Scope};
-use super::scalars::{Switch, Whole};
+use super::scalars::{Flag, WholeNumber};
 use crate::mask;
 use crate::model::{JobSettings, Name, limits};
 use crate::schedule::{Cron, Dialect, Zone};
@@ -32,14 +32,14 @@ pub struct Check {
     tags: Option<String>,
     desc: Option<String>,
     status: Option<String>,
-    grace: Option<Whole>,
+    grace: Option<WholeNumber>,
     /// The period of a simple check. The other kinds have `schedule` and `tz`.
-    timeout: Option<Whole>,
+    timeout: Option<WholeNumber>,
     schedule: Option<String>,
     tz: Option<Zone>,
-    filter_subject: Option<Switch>,
-    filter_body: Option<Switch>,
-    filter_http_body: Option<Switch>,
+    filter_subject: Option<Flag>,
+    filter_body: Option<Flag>,
+    filter_http_body: Option<Flag>,
     methods: Option<String>,
 }
 
@@ -55,26 +55,26 @@ impl Check {
     }
 }
 
-pub fn import(paths: &[PathBuf], harvest: &mut Harvest) {
+pub fn import(paths: &[PathBuf], importer: &mut Importer) {
     let mut projects = Vec::new();
-    for path in inputs::files(paths, Subfolders::Ignore, |name| name.ends_with(".json"), harvest) {
-        if let Some(input) = Input::read_filled(&path, paths, harvest) {
-            projects.extend(read_projects(&input, harvest));
+    for path in inputs::files(paths, Subfolders::Ignore, |name| name.ends_with(".json"), importer) {
+        if let Some(input) = Input::read_filled(&path, paths, importer) {
+            projects.extend(read_projects(&input, importer));
         }
     }
-    let scopes = projects::scopes(&projects, harvest);
+    let scopes = projects::scopes(&projects, importer);
     for (project, scope) in projects.into_iter().zip(scopes) {
         for (place, check) in project.checks {
-            if let Err(reason) = import_check(&place, check, &scope, harvest) {
-                harvest.skip(&place, reason);
+            if let Err(reason) = import_check(&place, check, &scope, importer) {
+                importer.skip(&place, reason);
             }
         }
     }
 }
 
-fn read_projects(input: &Input, harvest: &mut Harvest) -> Vec<Project> {
+fn read_projects(input: &Input, importer: &mut Importer) -> Vec<Project> {
     let lists = split(&input.text).unwrap_or_else(|(line, problem)| {
-        harvest.fail(&input.at(line), format_args!("{problem}: give the answer to GET /api/v3/checks/"));
+        importer.fail(&input.at(line), format_args!("{problem}: give the answer to GET /api/v3/checks/"));
         Vec::new()
     });
     let mut projects = Vec::new();
@@ -86,7 +86,7 @@ fn read_projects(input: &Input, harvest: &mut Harvest) -> Vec<Project> {
             counted = offset;
             match serde_path_to_error::deserialize(check) {
                 Ok(check) => checks.push((input.at(line), check)),
-                Err(problem) => harvest.skip(&input.at(line), without_position(&problem)),
+                Err(problem) => importer.skip(&input.at(line), without_position(&problem)),
             }
         }
         projects.push(Project { path: input.path.clone(), checks });
@@ -149,13 +149,13 @@ fn without_position(error: &impl ToString) -> String {
     error.to_string().split(" at line ").next().unwrap_or_default().to_owned()
 }
 
-fn import_check(place: &Place, check: Check, scope: &Scope, harvest: &mut Harvest) -> Result<(), String> {
+fn import_check(place: &Location, check: Check, scope: &Scope, importer: &mut Importer) -> Result<(), String> {
     let (slug, uuid) = (check.slug().map(str::to_owned), check.uuid());
     let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
     let title = given(check.name).map(|title| mask::secrets(&title).into_owned());
     let name = slug.clone().or_else(|| title.as_ref().map(|title| title.to_lowercase()));
     let name = name.unwrap_or_else(|| "check".into());
-    let grace = check.grace.map(Whole::seconds);
+    let grace = check.grace.map(WholeNumber::seconds);
     let mut job = JobSettings {
         grace,
         // Healthchecks also allows a started run only its grace, and alerts on the first failure.
@@ -168,11 +168,11 @@ fn import_check(place: &Place, check: Check, scope: &Scope, harvest: &mut Harves
     };
     match (check.status.as_deref(), given(check.schedule), check.timeout) {
         (_, None, None) => return Err("it has neither `timeout` nor `schedule`, so it is not a check".into()),
-        (Some("paused"), ..) => harvest.note(place, format_args!("{name} is paused, so it has no schedule")),
+        (Some("paused"), ..) => importer.note(place, format_args!("{name} is paused, so it has no schedule")),
         (_, Some(schedule), _) => {
-            let (expression, dialect) = read_schedule(place, schedule.trim(), harvest)?;
+            let (expression, dialect) = read_schedule(place, schedule.trim(), importer)?;
             (job.cron, job.dialect) = (Some(expression.into()), Some(dialect));
-            job.timezone = check.tz.or_else(|| harvest.zone.clone()).or_else(|| Some(Zone::utc()));
+            job.timezone = check.tz.or_else(|| importer.zone.clone()).or_else(|| Some(Zone::utc()));
         }
         (_, None, Some(period)) => job.every = Some(period.seconds()),
     }
@@ -191,15 +191,15 @@ fn import_check(place: &Place, check: Check, scope: &Scope, harvest: &mut Harves
         (check.status.as_deref() == Some("new"), "has never been pinged, but tickwatch will expect it from now on"),
     ];
     for (_, loss) in losses.iter().filter(|(applies, _)| *applies) {
-        harvest.note(place, format_args!("{name} {loss}"));
+        importer.note(place, format_args!("{name} {loss}"));
     }
     // Ping URLs hold the slug, so it outranks any name that is made up here.
     let name = format!("{}{name}", scope.prefix);
-    let wish = match Wish::exactly(&format!("{}{name}", harvest.prefix)) {
-        Ok(wish) if slug.is_some() && !shares_slug => wish,
-        _ => Wish::new(&name, &[], &uuid.or(check.unique_key).unwrap_or_default()),
+    let request = match NameRequest::exactly(&format!("{}{name}", importer.prefix)) {
+        Ok(request) if slug.is_some() && !shares_slug => request,
+        _ => NameRequest::new(&name, &[], &uuid.or(check.unique_key).unwrap_or_default()),
     };
-    harvest.add(place, wish, job);
+    importer.add(place, request, job);
     Ok(())
 }
 
@@ -211,7 +211,7 @@ fn label(tag: &str) -> Option<(Name, Name)> {
 }
 
 /// The export does not name the kind: five fields on one line are cron, and anything else is OnCalendar.
-fn read_schedule(place: &Place, schedule: &str, harvest: &mut Harvest) -> Result<(String, Dialect), String> {
+fn read_schedule(place: &Location, schedule: &str, importer: &mut Importer) -> Result<(String, Dialect), String> {
     let tidy = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
     if schedule.split_whitespace().count() == 5 && !schedule.contains('\n') {
         let expression = tidy(schedule);
@@ -227,7 +227,7 @@ fn read_schedule(place: &Place, schedule: &str, harvest: &mut Harvest) -> Result
         return Err(format!("Healthchecks does not read `{range}` as systemd does: list its values instead"));
     }
     let lines: Vec<_> = lines.into_iter().map(|line| (place.clone(), line)).collect();
-    let (_, expression) = calendars::combine(&lines, harvest).ok_or("none of its schedules can be read")?;
+    let (_, expression) = calendars::combine(&lines, importer).ok_or("none of its schedules can be read")?;
     Ok((expression, Dialect::Systemd))
 }
 

@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::harvest::{Harvest, Place};
+use super::importer::{Importer, Location};
 
 const INPUT_BYTES: u64 = 256 << 20;
 pub const STDIN: &str = "-";
@@ -21,37 +21,37 @@ pub struct Input {
 
 impl Input {
     /// Bytes that are not UTF-8 become U+FFFD, so that an old comment does not cost the whole file.
-    pub fn read(path: &Path, harvest: &mut Harvest) -> Option<Self> {
+    pub fn read(path: &Path, importer: &mut Importer) -> Option<Self> {
         let path = Some(path.to_owned()).filter(|path| path != Path::new(STDIN));
         let label: Rc<str> = path.as_ref().map_or("<stdin>".into(), |path| path.to_string_lossy().into());
         let bytes = match &path {
             Some(path) => File::open(path).and_then(read_all),
             None => read_all(io::stdin()),
         };
-        let bytes = bytes.map_err(|cause| harvest.fail(&Place { file: label.clone(), line: None }, cause)).ok()?;
+        let bytes = bytes.map_err(|cause| importer.fail(&Location { file: label.clone(), line: None }, cause)).ok()?;
         let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
         let text = without_fence(text);
         Some(Self { path, text, label })
     }
 
     /// Refuses an input that was `given` by name and is empty, as is the output of a command that failed.
-    pub fn read_filled(path: &Path, given: &[PathBuf], harvest: &mut Harvest) -> Option<Self> {
-        let input = Self::read(path, harvest)?;
+    pub fn read_filled(path: &Path, given: &[PathBuf], importer: &mut Importer) -> Option<Self> {
+        let input = Self::read(path, importer)?;
         if !input.text.trim().is_empty() {
             return Some(input);
         }
         if given.iter().any(|given| given == path) {
-            let place = Place { file: input.label, line: None };
-            harvest.fail(&place, "it is empty: check that the command that makes it succeeded");
+            let place = Location { file: input.label, line: None };
+            importer.fail(&place, "it is empty: check that the command that makes it succeeded");
         }
         None
     }
 
-    pub fn at(&self, line: usize) -> Place {
-        Place { file: self.label.clone(), line: Some(line) }
+    pub fn at(&self, line: usize) -> Location {
+        Location { file: self.label.clone(), line: Some(line) }
     }
 
-    pub fn lines(&self) -> impl Iterator<Item = (Place, &str)> {
+    pub fn lines(&self) -> impl Iterator<Item = (Location, &str)> {
         self.text.lines().enumerate().map(|(index, line)| (self.at(index + 1), line))
     }
 }
@@ -83,7 +83,7 @@ pub fn files(
     paths: &[PathBuf],
     subfolders: Subfolders,
     wanted: fn(&str) -> bool,
-    harvest: &mut Harvest,
+    importer: &mut Importer,
 ) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut pending: Vec<PathBuf> = paths.iter().rev().cloned().collect();
@@ -101,16 +101,16 @@ pub fn files(
             true => subfolders == Subfolders::Search && !entry.is_symlink(),
             false => wanted(&file_name(entry).to_lowercase()),
         };
-        pending.extend(entries(&path, harvest).into_iter().rev().filter(takes));
+        pending.extend(entries(&path, importer).into_iter().rev().filter(takes));
     }
     found
 }
 
 /// In order of name, without hidden ones.
-pub fn entries(folder: &Path, harvest: &mut Harvest) -> Vec<PathBuf> {
+pub fn entries(folder: &Path, importer: &mut Importer) -> Vec<PathBuf> {
     let listed = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = listed.unwrap_or_else(|cause: io::Error| {
-        harvest.fail(&Place { file: folder.to_string_lossy().into(), line: None }, cause);
+        importer.fail(&Location { file: folder.to_string_lossy().into(), line: None }, cause);
         Vec::new()
     });
     paths.retain(|path| !file_name(path).starts_with('.'));

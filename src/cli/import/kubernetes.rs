@@ -9,10 +9,10 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_yaml::Value;
 
-use super::harvest::{Harvest, Place, USUAL_GRACE};
+use super::importer::{Importer, Location, USUAL_GRACE};
 use super::inputs::{self, Input, Subfolders};
-use super::names::Wish;
-use super::scalars::{Switch, Whole};
+use super::names::NameRequest;
+use super::scalars::{Flag, WholeNumber};
 use super::templates::Parameters;
 use crate::config;
 use crate::model::{Concurrency, JobSettings, Name};
@@ -38,9 +38,9 @@ struct Spec {
     schedule: String,
     time_zone: Option<Zone>,
     #[serde(default)]
-    suspend: Switch,
+    suspend: Flag,
     concurrency_policy: Option<Policy>,
-    starting_deadline_seconds: Option<Whole>,
+    starting_deadline_seconds: Option<WholeNumber>,
     job_template: Option<JobTemplate>,
 }
 
@@ -59,23 +59,23 @@ struct JobTemplate {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct JobSpec {
-    active_deadline_seconds: Option<Whole>,
-    backoff_limit: Option<Whole>,
-    parallelism: Option<Whole>,
+    active_deadline_seconds: Option<WholeNumber>,
+    backoff_limit: Option<WholeNumber>,
+    parallelism: Option<WholeNumber>,
 }
 
-pub fn import(paths: &[PathBuf], harvest: &mut Harvest) {
+pub fn import(paths: &[PathBuf], importer: &mut Importer) {
     let is_manifest = |name: &str| [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending));
-    for path in inputs::files(paths, Subfolders::Search, is_manifest, harvest) {
-        let Some(input) = Input::read_filled(&path, paths, harvest) else { continue };
+    for path in inputs::files(paths, Subfolders::Search, is_manifest, importer) {
+        let Some(input) = Input::read_filled(&path, paths, importer) else { continue };
         for (first_line, text) in documents(&input.text).into_iter().filter(|(_, text)| text.contains("CronJob")) {
             match parse(text) {
-                Ok(document) => import_document(&document, text, |line| input.at(first_line + line), harvest),
+                Ok(document) => import_document(&document, text, |line| input.at(first_line + line), importer),
                 Err((line, problem)) if text.replace("${{", "").contains("{{") => {
                     let fix = "if it is a template, import the output of `helm template`";
-                    harvest.fail(&input.at(first_line + line), format_args!("{problem}: {fix}"));
+                    importer.fail(&input.at(first_line + line), format_args!("{problem}: {fix}"));
                 }
-                Err((line, problem)) => harvest.fail(&input.at(first_line + line), problem),
+                Err((line, problem)) => importer.fail(&input.at(first_line + line), problem),
             }
         }
     }
@@ -110,7 +110,7 @@ fn parse(text: &str) -> Result<Value, (usize, String)> {
     Ok(document)
 }
 
-fn import_document(document: &Value, text: &str, place_of: impl Fn(usize) -> Place, harvest: &mut Harvest) {
+fn import_document(document: &Value, text: &str, place_of: impl Fn(usize) -> Location, importer: &mut Importer) {
     static SCHEDULE_KEY: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"^\s*["']?schedule["']?\s*:"#).expect("a valid pattern"));
     let mut objects = Vec::new();
@@ -129,11 +129,11 @@ fn import_document(document: &Value, text: &str, place_of: impl Fn(usize) -> Pla
             continue;
         }
         if object["apiVersion"].as_str().is_some_and(|version| !version.starts_with("batch/")) {
-            harvest.skip(&place, "its apiVersion is not batch/v1, so it is another controller's kind of CronJob");
+            importer.skip(&place, "its apiVersion is not batch/v1, so it is another controller's kind of CronJob");
             continue;
         }
-        if let Err(problem) = import_object(&place, object.clone(), &parameters, harvest) {
-            harvest.skip(&place, problem);
+        if let Err(problem) = import_object(&place, object.clone(), &parameters, importer) {
+            importer.skip(&place, problem);
         }
     }
 }
@@ -159,35 +159,35 @@ fn collect<'a>(value: &'a Value, is_cron_job: bool, parameters: &Rc<Parameters<'
 }
 
 fn import_object(
-    place: &Place,
+    place: &Location,
     mut object: Value,
     parameters: &Parameters,
-    harvest: &mut Harvest,
+    importer: &mut Importer,
 ) -> Result<(), String> {
     let defaults = parameters.fill(&mut object)?.join(", ");
     let cron_job = serde_path_to_error::deserialize(object).map_err(|problem| problem.to_string())?;
     if !defaults.is_empty() {
         let fix = "if it is deployed with others, import the output of `oc process`";
-        harvest.note(place, format_args!("the template's defaults for {defaults} are used: {fix}"));
+        importer.note(place, format_args!("the template's defaults for {defaults} are used: {fix}"));
     }
-    import_cron_job(place, cron_job, harvest);
+    import_cron_job(place, cron_job, importer);
     Ok(())
 }
 
-fn import_cron_job(place: &Place, CronJob { metadata, spec }: CronJob, harvest: &mut Harvest) {
+fn import_cron_job(place: &Location, CronJob { metadata, spec }: CronJob, importer: &mut Importer) {
     let namespace = metadata.namespace.filter(|namespace| !namespace.is_empty());
     let name = match namespace.as_deref() {
         None | Some("default") => metadata.name,
         Some(namespace) => format!("{namespace}.{}", metadata.name),
     };
-    let has_given_zone = harvest.zone.is_some();
-    let mut note = |message: &str| harvest.note(place, format_args!("{name} {message}"));
+    let has_given_zone = importer.zone.is_some();
+    let mut note = |message: &str| importer.note(place, format_args!("{name} {message}"));
     let template = spec.job_template.and_then(|template| template.spec).unwrap_or_default();
     let runs_alone =
         spec.concurrency_policy == Some(Policy::Forbid) && template.parallelism.is_none_or(|pods| pods.0 <= 1);
     let mut job = JobSettings {
         grace: spec.starting_deadline_seconds.map(|deadline| USUAL_GRACE + deadline.seconds()),
-        timeout: template.active_deadline_seconds.map(Whole::seconds),
+        timeout: template.active_deadline_seconds.map(WholeNumber::seconds),
         retries: Some(template.backoff_limit.map_or(DEFAULT_BACKOFF_LIMIT, |limit| limit.0)),
         concurrency: Some(if runs_alone { Concurrency::Skip } else { Concurrency::Allow }),
         labels: namespace.map(|namespace| BTreeMap::from([(Name::from("namespace"), namespace.into())])),
@@ -211,5 +211,5 @@ fn import_cron_job(place: &Place, CronJob { metadata, spec }: CronJob, harvest: 
         }
         (job.cron, job.dialect) = (Some(schedule.into()), Some(Dialect::Kubernetes));
     }
-    harvest.add(place, Wish::new(&name, &[], schedule), job);
+    importer.add(place, NameRequest::new(&name, &[], schedule), job);
 }

@@ -3,8 +3,8 @@
 mod calendars;
 mod columns;
 mod crontab;
-mod harvest;
 mod healthchecks;
+mod importer;
 mod inputs;
 mod kubernetes;
 mod names;
@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Subcommand;
-use harvest::Harvest;
+use importer::Importer;
 
 use crate::schedule::Zone;
 
@@ -73,21 +73,21 @@ struct Paths {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut harvest = Harvest::new(args.timezone, names::prefix(args.prefix.as_deref().unwrap_or_default()));
+    let mut importer = Importer::new(args.timezone, names::prefix(args.prefix.as_deref().unwrap_or_default()));
     match &args.source {
-        Source::Crontab { owner, from } => crontab::import(&from.paths, owner, &mut harvest),
-        Source::Systemd(from) => systemd::import(&from.paths, &mut harvest),
-        Source::Kubernetes(from) => kubernetes::import(&from.paths, &mut harvest),
-        Source::Healthchecks(from) => healthchecks::import(&from.paths, &mut harvest),
+        Source::Crontab { owner, from } => crontab::import(&from.paths, owner, &mut importer),
+        Source::Systemd(from) => systemd::import(&from.paths, &mut importer),
+        Source::Kubernetes(from) => kubernetes::import(&from.paths, &mut importer),
+        Source::Healthchecks(from) => healthchecks::import(&from.paths, &mut importer),
     }
-    io::stderr().write_all(harvest.report().as_bytes())?;
+    io::stderr().write_all(importer.report().as_bytes())?;
     // An empty list would pass for a config, and nothing would be watched.
-    if harvest.is_empty() {
-        if !harvest.has_unread_input() {
+    if importer.is_empty() {
+        if !importer.has_unread_input() {
             writeln!(io::stderr(), "no jobs were found, so nothing is printed: give {}", args.source.input())?;
         }
         return Ok(ExitCode::from(2));
     }
-    io::stdout().write_all(harvest.yaml()?.as_bytes())?;
-    Ok(ExitCode::from(if harvest.has_unread_input() { 2 } else { 0 }))
+    io::stdout().write_all(importer.yaml()?.as_bytes())?;
+    Ok(ExitCode::from(if importer.has_unread_input() { 2 } else { 0 }))
 }

@@ -14,13 +14,13 @@ const PREFIX_CHARS: usize = 40;
 const HINT_CHARS: usize = 24;
 
 /// The name that a job would like.
-pub struct Wish {
+pub struct NameRequest {
     name: String,
     /// Suffixes to try if others want the same name, the most readable first. None if the name is fixed.
     hints: Vec<Option<String>>,
 }
 
-impl Wish {
+impl NameRequest {
     /// `identity` is what sets the job apart if none of the hints does. Only a short hash of it is shown.
     pub fn new(name: &str, hints: &[Option<&str>], identity: &str) -> Self {
         let hash = format!("{:06x}", xxh3_64(identity.as_bytes()) >> 40);
@@ -56,22 +56,22 @@ pub fn prefix(text: &str) -> String {
 }
 
 /// Everyone who wants a contested name gets a suffix, so that reordering the input cannot swap two histories.
-pub fn grant(wishes: &[Wish], prefix: &str) -> Vec<String> {
-    let mut taken: HashSet<String> = wishes.iter().filter_map(Wish::fixed).map(str::to_owned).collect();
-    let mut rivals: HashMap<&str, Vec<&Wish>> = HashMap::new();
-    for wish in wishes.iter().filter(|wish| wish.fixed().is_none()) {
-        rivals.entry(&wish.name).or_default().push(wish);
+pub fn grant(requests: &[NameRequest], prefix: &str) -> Vec<String> {
+    let mut taken: HashSet<String> = requests.iter().filter_map(NameRequest::fixed).map(str::to_owned).collect();
+    let mut rivals: HashMap<&str, Vec<&NameRequest>> = HashMap::new();
+    for request in requests.iter().filter(|request| request.fixed().is_none()) {
+        rivals.entry(&request.name).or_default().push(request);
     }
     let contested = rivals.iter().filter(|(name, all)| all.len() > 1 || taken.contains(&format!("{prefix}{name}")));
     let levels: HashMap<&str, usize> = contested.map(|(name, all)| (*name, first_telling_hint(all))).collect();
 
     let mut repeats: HashMap<String, usize> = HashMap::new();
-    let grant = |wish: &Wish| {
-        if let Some(name) = wish.fixed() {
+    let grant = |request: &NameRequest| {
+        if let Some(name) = request.fixed() {
             return name.to_owned();
         }
-        let hint = levels.get(&*wish.name).and_then(|level| wish.hints.get(*level)?.as_ref());
-        let wanted = format!("{prefix}{}{}", wish.name, hint.map(|hint| format!("-{hint}")).unwrap_or_default());
+        let hint = levels.get(&*request.name).and_then(|level| request.hints.get(*level)?.as_ref());
+        let wanted = format!("{prefix}{}{}", request.name, hint.map(|hint| format!("-{hint}")).unwrap_or_default());
         let (count, mut name) = (repeats.entry(wanted.clone()).or_insert(1), wanted.clone());
         while !taken.insert(name.clone()) {
             *count += 1;
@@ -79,12 +79,12 @@ pub fn grant(wishes: &[Wish], prefix: &str) -> Vec<String> {
         }
         name
     };
-    wishes.iter().map(grant).collect()
+    requests.iter().map(grant).collect()
 }
 
 /// The first hint that all have and no two share, or else the hash.
-fn first_telling_hint(rivals: &[&Wish]) -> usize {
-    let last = rivals.first().map_or(0, |wish| wish.hints.len() - 1);
+fn first_telling_hint(rivals: &[&NameRequest]) -> usize {
+    let last = rivals.first().map_or(0, |request| request.hints.len() - 1);
     let distinct = |level: usize| rivals.iter().filter_map(|it| it.hints.get(level)?.as_ref()).collect::<HashSet<_>>();
     (0..last).find(|level| distinct(*level).len() == rivals.len()).unwrap_or(last)
 }

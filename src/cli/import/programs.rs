@@ -104,14 +104,14 @@ pub fn inline_script(words: &[String]) -> Option<&str> {
     launched(words).script
 }
 
-struct Launched<'a> {
+struct Invocation<'a> {
     /// The program and its arguments. For a container that runs its own program, the container alone.
     program: &'a [String],
     script: Option<&'a str>,
 }
 
 /// What is left after variables, launchers and containers.
-fn launched(mut words: &[String]) -> Launched<'_> {
+fn launched(mut words: &[String]) -> Invocation<'_> {
     while let [first, rest @ ..] = words {
         let name = base_name(first);
         if first.contains('=') {
@@ -132,7 +132,7 @@ fn launched(mut words: &[String]) -> Launched<'_> {
             let script_flag = own.iter().position(|word| is_short_options(word) && word.ends_with('c'));
             if let (Some(at), true) = (script_flag, lists(SHELLS, name)) {
                 let script = rest.get(at + 1).map(String::as_str);
-                return Launched { program: &[], script };
+                return Invocation { program: &[], script };
             }
         } else if let Some(inside) = in_container(name, rest) {
             words = inside;
@@ -140,7 +140,7 @@ fn launched(mut words: &[String]) -> Launched<'_> {
             break;
         }
     }
-    Launched { program: words, script: None }
+    Invocation { program: words, script: None }
 }
 
 fn is_short_options(word: &str) -> bool {

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::harvest::{Harvest, Place};
 use super::healthchecks::Check;
+use super::importer::{Importer, Location};
 use super::{inputs, names};
 
 const NAME_CHARS: usize = 30;
@@ -12,7 +12,7 @@ const NAME_CHARS: usize = 30;
 /// One answer of the API, whose keys each read one project.
 pub struct Project {
     pub path: Option<PathBuf>,
-    pub checks: Vec<(Place, Check)>,
+    pub checks: Vec<(Location, Check)>,
 }
 
 /// How one project's checks are named.
@@ -24,7 +24,7 @@ pub struct Scope {
 }
 
 /// One for each project. Says which prefix each ping key needs.
-pub fn scopes(projects: &[Project], harvest: &mut Harvest) -> Vec<Scope> {
+pub fn scopes(projects: &[Project], importer: &mut Importer) -> Vec<Scope> {
     let mut holders: HashMap<&str, Vec<usize>> = HashMap::new();
     let mut uuids = HashSet::new();
     for (index, project) in projects.iter().enumerate() {
@@ -51,7 +51,7 @@ pub fn scopes(projects: &[Project], harvest: &mut Harvest) -> Vec<Scope> {
     let mut scopes = Vec::new();
     for (index, (name, ambiguous_slugs)) in project_names(projects).into_iter().zip(ambiguous).enumerate() {
         let prefix = if sharing.contains(&index) { format!("{name}.") } else { String::new() };
-        let whole = format!("{}{prefix}", harvest.prefix);
+        let whole = format!("{}{prefix}", importer.prefix);
         let fix =
             format!("give its ping key `prefix: {whole:?}` under `tokens`, or its slug URLs will miss these jobs");
         let note = if !prefix.is_empty() {
@@ -67,7 +67,7 @@ pub fn scopes(projects: &[Project], harvest: &mut Harvest) -> Vec<Scope> {
             None
         };
         if let (Some(note), Some((place, _))) = (note, projects[index].checks.first()) {
-            harvest.note(place, note);
+            importer.note(place, note);
         }
         scopes.push(Scope { prefix, ambiguous_slugs });
     }

@@ -8,15 +8,15 @@ use crate::time::Span;
 /// `60`, `60.0` or `"60"`.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Value")]
-pub struct Whole(pub u32);
+pub struct WholeNumber(pub u32);
 
-impl Whole {
+impl WholeNumber {
     pub fn seconds(self) -> Span {
         Span::from_secs(self.0.into())
     }
 }
 
-impl TryFrom<Value> for Whole {
+impl TryFrom<Value> for WholeNumber {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
@@ -30,9 +30,9 @@ impl TryFrom<Value> for Whole {
 /// kubectl reads YAML 1.1, in which `yes` and `on` are true.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(try_from = "Value")]
-pub struct Switch(pub bool);
+pub struct Flag(pub bool);
 
-impl TryFrom<Value> for Switch {
+impl TryFrom<Value> for Flag {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::calendars;
-use super::harvest::{Harvest, Place, USUAL_GRACE};
-use super::names::Wish;
+use super::importer::{Importer, Location, USUAL_GRACE};
+use super::names::NameRequest;
 use super::unit_files::{self, Setting, TimerUnit};
 use crate::model::{Concurrency, JobSettings};
 use crate::schedule::Dialect;
@@ -23,18 +23,18 @@ const HARMLESS: [&str; 7] = [
     "DeferReactivation",
 ];
 
-pub fn import(paths: &[PathBuf], harvest: &mut Harvest) {
+pub fn import(paths: &[PathBuf], importer: &mut Importer) {
     let mut watched_units = HashMap::new();
-    for unit in unit_files::read(paths, harvest) {
-        if let Err(reason) = import_timer(&unit, &mut watched_units, harvest) {
-            harvest.skip(&unit.place, reason);
+    for unit in unit_files::read(paths, importer) {
+        if let Err(reason) = import_timer(&unit, &mut watched_units, importer) {
+            importer.skip(&unit.place, reason);
         }
     }
 }
 
 #[derive(Default)]
 struct Timer<'a> {
-    calendars: Vec<(Place, String)>,
+    calendars: Vec<(Location, String)>,
     intervals: Vec<(&'a Setting, Span)>,
     accuracy: Option<Span>,
     random_delay: Span,
@@ -73,8 +73,8 @@ impl<'a> Timer<'a> {
 
 fn import_timer(
     unit: &TimerUnit,
-    watched_units: &mut HashMap<String, Place>,
-    harvest: &mut Harvest,
+    watched_units: &mut HashMap<String, Location>,
+    importer: &mut Importer,
 ) -> Result<(), String> {
     if unit.name.as_ref().is_some_and(|name| name.ends_with('@')) {
         return Err("a template runs only as its instances: import timers.target.wants, or `systemctl cat` them".into());
@@ -82,7 +82,7 @@ fn import_timer(
     let mut timer = Timer::default();
     for setting in &unit.settings {
         if let Err(problem) = timer.apply(setting) {
-            harvest.note(&setting.place, format_args!("{} is not carried over: {problem}", setting.key));
+            importer.note(&setting.place, format_args!("{} is not carried over: {problem}", setting.key));
         }
     }
     let expand = |text| with_specifiers(text, unit.name.as_deref().unwrap_or_default());
@@ -97,7 +97,7 @@ fn import_timer(
 
     timer.intervals.sort_by_key(|(_, length)| *length);
     let mut intervals = timer.intervals.into_iter();
-    let place = if let Some((place, expression)) = calendars::combine(&timer.calendars, harvest) {
+    let place = if let Some((place, expression)) = calendars::combine(&timer.calendars, importer) {
         (job.cron, job.dialect) = (Some(expression.into()), Some(Dialect::Systemd));
         place
     } else {
@@ -109,7 +109,7 @@ fn import_timer(
         shortest.place.clone()
     };
     for (Setting { place, key, .. }, _) in intervals {
-        harvest.note(place, format_args!("a job has one schedule, so the runs of {key} are recorded, but not owed"));
+        importer.note(place, format_args!("a job has one schedule, so the runs of {key} are recorded, but not owed"));
     }
 
     if let Some(service) = &service {
@@ -118,11 +118,11 @@ fn import_timer(
         }
         watched_units.insert(service.clone(), unit.place.clone());
     } else {
-        harvest.note(&unit.place, "the timer's name is unknown: set `unit`, or import its .timer file");
+        importer.note(&unit.place, "the timer's name is unknown: set `unit`, or import its .timer file");
     }
     let service_name = service.as_deref().map(|service| service.trim_end_matches(".service"));
     let name = unit.name.as_deref().or(service_name).or(timer.description).unwrap_or("timer");
-    harvest.add(&place, Wish::new(name, &[], service.as_deref().unwrap_or_default()), job);
+    importer.add(&place, NameRequest::new(name, &[], service.as_deref().unwrap_or_default()), job);
     Ok(())
 }
 

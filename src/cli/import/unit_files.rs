@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::harvest::{Harvest, Place};
+use super::importer::{Importer, Location};
 use super::inputs::{self, Input, Subfolders, file_name, folder_name};
 
 #[derive(Clone)]
 pub struct Setting {
-    pub place: Place,
+    pub place: Location,
     pub section: String,
     pub key: String,
     pub value: String,
@@ -17,7 +17,7 @@ pub struct Setting {
 pub struct TimerUnit {
     /// Without `.timer`. Unknown for a bare unit on standard input.
     pub name: Option<String>,
-    pub place: Place,
+    pub place: Location,
     /// Its own, then those of its drop-ins.
     pub settings: Vec<Setting>,
 }
@@ -25,26 +25,26 @@ pub struct TimerUnit {
 /// One file's worth of settings.
 struct Fragment {
     path: PathBuf,
-    place: Place,
+    place: Location,
     settings: Vec<Setting>,
 }
 
 /// As in systemd's search path, a file hides those of the same name that come after it.
-pub fn read(paths: &[PathBuf], harvest: &mut Harvest) -> Vec<TimerUnit> {
-    let mut files = inputs::files(paths, Subfolders::Ignore, |name| name.ends_with(".timer"), harvest);
-    files.extend(drop_in_files(paths, harvest));
+pub fn read(paths: &[PathBuf], importer: &mut Importer) -> Vec<TimerUnit> {
+    let mut files = inputs::files(paths, Subfolders::Ignore, |name| name.ends_with(".timer"), importer);
+    files.extend(drop_in_files(paths, importer));
     let (mut units, mut names) = (Vec::new(), HashSet::new());
     let mut drop_ins: HashMap<String, BTreeMap<String, Vec<Setting>>> = HashMap::new();
     // An empty file is how a unit is masked.
     let read = |path: &PathBuf| match path == Path::new(inputs::STDIN) {
-        true => Input::read_filled(path, paths, harvest),
-        false => Input::read(path, harvest),
+        true => Input::read_filled(path, paths, importer),
+        false => Input::read(path, importer),
     };
     for input in files.iter().filter_map(read).collect::<Vec<_>>() {
-        for Fragment { path, place, settings } in fragments(&input, harvest) {
+        for Fragment { path, place, settings } in fragments(&input, importer) {
             let (file, folder) = (file_name(&path), folder_name(&path));
             if file.to_lowercase().ends_with(".timer") && !file.ends_with(".timer") {
-                harvest.skip(&place, "systemd ignores a file whose ending is not in lower case: rename it");
+                importer.skip(&place, "systemd ignores a file whose ending is not in lower case: rename it");
                 continue;
             }
             let name = file.strip_suffix(".timer");
@@ -69,17 +69,20 @@ pub fn read(paths: &[PathBuf], harvest: &mut Harvest) -> Vec<TimerUnit> {
 }
 
 /// Every timer drop-in in the folders given, and beside the files given.
-fn drop_in_files(paths: &[PathBuf], harvest: &mut Harvest) -> Vec<PathBuf> {
+fn drop_in_files(paths: &[PathBuf], importer: &mut Importer) -> Vec<PathBuf> {
     let home_of = |path: &PathBuf| {
-        let path = std::path::absolute(path).ok().filter(|_| path.exists())?;
-        let folder = if path.is_dir() { &path } else { path.parent().filter(|_| path.is_file())? };
+        let path = std::path::absolute(path).ok()?;
+        if !path.is_dir() && !path.is_file() {
+            return None;
+        }
+        let folder = if path.is_dir() { &path } else { path.parent()? };
         Some(if file_name(folder).ends_with(".wants") { folder.parent()? } else { folder }.to_owned())
     };
     let mut seen = HashSet::new();
     let homes = paths.iter().filter_map(home_of).filter(|home| seen.insert(home.clone()));
-    let mut folders: Vec<PathBuf> = homes.flat_map(|home| inputs::entries(&home, harvest)).collect();
+    let mut folders: Vec<PathBuf> = homes.flat_map(|home| inputs::entries(&home, importer)).collect();
     folders.retain(|folder| file_name(folder).ends_with("timer.d") && folder.is_dir());
-    inputs::files(&folders, Subfolders::Ignore, |name| name.ends_with(".conf"), harvest)
+    inputs::files(&folders, Subfolders::Ignore, |name| name.ends_with(".conf"), importer)
 }
 
 /// For `db-dump@main`: every timer's, then those of `db-`, `db-dump@` and the unit itself.
@@ -88,7 +91,7 @@ fn drop_in_folders(name: &str) -> Vec<String> {
     ["timer.d".to_owned()].into_iter().chain(prefixes.map(|prefix| format!("{prefix}.timer.d"))).collect()
 }
 
-fn fragments(input: &Input, harvest: &mut Harvest) -> Vec<Fragment> {
+fn fragments(input: &Input, importer: &mut Importer) -> Vec<Fragment> {
     let path = input.path.clone().unwrap_or_default();
     let is_unit_file = [".timer", ".conf"].iter().any(|ending| file_name(&path).ends_with(ending));
     let (mut done, mut current) = (Vec::new(), Fragment { path, place: input.at(1), settings: Vec::new() });
@@ -100,7 +103,9 @@ fn fragments(input: &Input, harvest: &mut Harvest) -> Vec<Fragment> {
             section.clear();
         } else if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
             section = name.to_owned();
-        } else if let Some((key, value)) = line.split_once('=').filter(|_| !is_comment(line)) {
+        } else if !is_comment(line)
+            && let Some((key, value)) = line.split_once('=')
+        {
             let mut value = value.to_owned();
             while value.ends_with('\\') {
                 value.pop();
@@ -110,7 +115,7 @@ fn fragments(input: &Input, harvest: &mut Harvest) -> Vec<Fragment> {
             let (section, key) = (section.clone(), key.trim_end().to_owned());
             current.settings.push(Setting { place, section, key, value: value.trim().to_owned() });
         } else if !line.is_empty() && !is_comment(line) && section == "Timer" {
-            harvest.note(&place, "systemd ignores this line: write Key=value");
+            importer.note(&place, "systemd ignores this line: write Key=value");
         }
         may_be_header = line.is_empty() && !is_unit_file;
     }

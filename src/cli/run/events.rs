@@ -3,7 +3,7 @@
 use ring::rand::SystemRandom;
 use serde_json::{Map, Value, json};
 
-use super::job::Ending;
+use super::job::Outcome;
 use crate::model::{limits, text};
 use crate::schedule::Zone;
 use crate::sources::events::Written;
@@ -30,13 +30,13 @@ impl Events {
         self.with(json!({"event": "start", "at": at}))
     }
 
-    pub fn end(&self, ending: &Ending) -> Event {
+    pub fn end(&self, outcome: &Outcome) -> Event {
         self.with(json!({
             "event": "end",
-            "at": ending.at,
-            "exit_code": ending.exit_code(),
-            "duration_ms": Span::from(ending.duration).millis(),
-            "message": text::tail(&ending.output, limits::MESSAGE_BYTES),
+            "at": outcome.at,
+            "exit_code": outcome.exit_code(),
+            "duration_ms": Span::from(outcome.duration).millis(),
+            "message": text::tail(&outcome.output, limits::MESSAGE_BYTES),
         }))
     }
 
@@ -72,7 +72,7 @@ impl ScheduleArgs {
     pub fn register_in(self, start: &mut Event) -> Result<(), String> {
         // The server would read `local` as its own zone.
         let machine_zone = || Some(Zone::system().name().to_owned()).filter(|name| name != "local");
-        let timezone = self.timezone.or_else(|| self.cron.as_ref().and_then(|_| machine_zone()));
+        let timezone = if self.cron.is_some() { self.timezone.or_else(machine_zone) } else { self.timezone };
         let fields = json!({"cron": self.cron, "dialect": self.dialect, "timezone": timezone, "every": self.every});
         let schedule: Event = present(fields).collect();
         if schedule.is_empty() {

@@ -11,7 +11,7 @@ use nix::sys::signal::{SigSet, Signal, kill};
 use nix::unistd::{Pid, getpgid, getpgrp};
 
 use super::output::cat;
-use super::signals::{self, Bell, FORWARDED, Ring};
+use super::signals::{self, FORWARDED, SelfPipe, Wakeup};
 
 /// `timeout` and systemd signal the wrapper first, and the others within this.
 const TOGETHER: Duration = Duration::from_millis(50);
@@ -55,10 +55,10 @@ impl Forwarder {
     }
 
     /// Deals with `first` and those that come with it. True if any would end a job that does not handle it.
-    pub fn pass_on(&mut self, first: Signal, bell: &mut Bell) -> bool {
+    pub fn pass_on(&mut self, first: Signal, self_pipe: &mut SelfPipe) -> bool {
         let (mut caught, began) = (vec![first], Instant::now());
-        while let Some(ring) = TOGETHER.checked_sub(began.elapsed()).and_then(|left| bell.wait(Some(left))) {
-            if let Ring::Signal(signal) = ring
+        while let Some(ring) = TOGETHER.checked_sub(began.elapsed()).and_then(|left| self_pipe.wait(Some(left))) {
+            if let Wakeup::Signal(signal) = ring
                 && !caught.contains(&signal)
             {
                 caught.push(signal);

@@ -10,7 +10,7 @@ use nix::unistd::Pid;
 
 use super::forwarding::Forwarder;
 use super::output::{Output, Reported, say};
-use super::signals::{self, Bell, Ring};
+use super::signals::{self, SelfPipe, Wakeup};
 use crate::time::Timestamp;
 
 /// How long a reader that has stalled may hold the wrapper after it is told to stop.
@@ -27,7 +27,7 @@ pub fn command(words: &[OsString]) -> Command {
 
 /// Everything that can fail before the job starts, so that it can still be run without the wrapper.
 pub struct Launcher {
-    bell: Bell,
+    self_pipe: SelfPipe,
     output: Output,
     stdout: Stdio,
     stderr: Stdio,
@@ -35,27 +35,27 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn new(reported: Reported) -> io::Result<Self> {
-        let bell = Bell::install()?;
+        let self_pipe = SelfPipe::install()?;
         let (output, stdout, stderr) = Output::relay(reported)?;
-        Ok(Self { bell, output, stdout, stderr })
+        Ok(Self { self_pipe, output, stdout, stderr })
     }
 
     pub fn launch(self, words: &[OsString]) -> io::Result<Running> {
         let began = Instant::now();
         let child = command(words).stdout(self.stdout).stderr(self.stderr).spawn()?;
-        Ok(Running { child, began, bell: self.bell, output: self.output })
+        Ok(Running { child, began, self_pipe: self.self_pipe, output: self.output })
     }
 }
 
 pub struct Running {
     child: Child,
     began: Instant,
-    bell: Bell,
+    self_pipe: SelfPipe,
     output: Output,
 }
 
 impl Running {
-    pub fn wait(mut self) -> io::Result<Ending> {
+    pub fn wait(mut self) -> io::Result<Outcome> {
         let mut forwarder = Forwarder::to(Pid::from_raw(self.child.id().cast_signed()));
         let mut signalled = false;
         // One thread both signals and reaps, so the pid cannot have passed to another process.
@@ -63,8 +63,8 @@ impl Running {
             if let Some(status) = self.child.try_wait()? {
                 break status;
             }
-            if let Some(Ring::Signal(first)) = self.bell.wait(None) {
-                signalled |= forwarder.pass_on(first, &mut self.bell);
+            if let Some(Wakeup::Signal(first)) = self.self_pipe.wait(None) {
+                signalled |= forwarder.pass_on(first, &mut self.self_pipe);
             }
         };
         let (duration, at) = (self.began.elapsed(), crate::clock::now());
@@ -72,9 +72,9 @@ impl Running {
         self.output.wind_up();
         let mut stopping = signalled && status.signal().is_some();
         while !self.output.is_done() {
-            match self.bell.wait(stopping.then_some(LAST_OUTPUT_WAIT)) {
-                Some(Ring::Signal(signal)) => stopping |= signals::is_fatal(signal),
-                Some(Ring::Change) => {}
+            match self.self_pipe.wait(stopping.then_some(LAST_OUTPUT_WAIT)) {
+                Some(Wakeup::Signal(signal)) => stopping |= signals::is_fatal(signal),
+                Some(Wakeup::Change) => {}
                 None => break,
             }
         }
@@ -88,11 +88,11 @@ impl Running {
                 status = ExitStatus::from_raw(1 << 8);
             }
         }
-        Ok(Ending { status, at, duration, output })
+        Ok(Outcome { status, at, duration, output })
     }
 }
 
-pub struct Ending {
+pub struct Outcome {
     status: ExitStatus,
     pub at: Timestamp,
     pub duration: Duration,
@@ -100,7 +100,7 @@ pub struct Ending {
     pub output: String,
 }
 
-impl Ending {
+impl Outcome {
     /// Says why, and takes the exit status that a shell would give.
     pub fn unlaunched(words: &[OsString], cause: &io::Error) -> Self {
         let program = words.first().map(|word| word.to_string_lossy()).unwrap_or_default();

@@ -1,6 +1,5 @@
 //! `tickwatch run`: runs a command and reports it. No fault of the reporting may stop the command or change its result.
 
-mod courier;
 mod events;
 mod forwarding;
 mod job;
@@ -9,19 +8,20 @@ mod secrets;
 mod server;
 mod signals;
 mod spool;
+mod uploader;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use courier::Courier;
 use events::{Events, ScheduleArgs};
-use job::{Ending, Launcher};
+use job::{Launcher, Outcome};
 use output::{Reported, say};
 use secrets::known_secrets;
 use server::Server;
 use spool::Spool;
+use uploader::Uploader;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,26 +57,26 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Err(problem) => {
             say(format_args!("{problem}. The job runs unreported"));
             let cause = job::command(&args.command).exec();
-            return Ok(Ending::unlaunched(&args.command, &cause).pass_on());
+            return Ok(Outcome::unlaunched(&args.command, &cause).pass_on());
         }
     };
     let began = crate::clock::now();
     let running = launcher.launch(&args.command);
 
     let spool = Spool::open(args.spool.filter(|folder| !folder.is_empty()).map(PathBuf::from), &server.identity());
-    let mut courier = Courier::start(server.clone(), spool);
+    let mut uploader = Uploader::start(server.clone(), spool);
     let mut start = events.start(began);
     let schedule_problem = args.schedule.register_in(&mut start).err();
-    courier.post(start);
+    uploader.post(start);
 
-    let mut ending =
-        running.and_then(job::Running::wait).unwrap_or_else(|cause| Ending::unlaunched(&args.command, &cause));
-    if !ending.output.is_empty() {
-        ending.output = known_secrets(&args.command).mask(&ending.output).into();
+    let mut outcome =
+        running.and_then(job::Running::wait).unwrap_or_else(|cause| Outcome::unlaunched(&args.command, &cause));
+    if !outcome.output.is_empty() {
+        outcome.output = known_secrets(&args.command).mask(&outcome.output).into();
     }
-    courier.post(events.end(&ending));
-    schedule_problem.into_iter().chain(courier.finish()).for_each(say);
-    Ok(ending.pass_on())
+    uploader.post(events.end(&outcome));
+    schedule_problem.into_iter().chain(uploader.finish()).for_each(say);
+    Ok(outcome.pass_on())
 }
 
 fn prepare(args: &Args) -> Result<(Server, Events, Launcher), String> {

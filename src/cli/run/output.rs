@@ -73,7 +73,7 @@ impl Output {
         std::thread::Builder::new().spawn(move || {
             let _ = stream.copy(&shared);
             shared.lock().open_streams -= 1;
-            signals::ring_change();
+            signals::wake_for_change();
         })?;
         Ok(writer)
     }

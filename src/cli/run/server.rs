@@ -70,7 +70,7 @@ impl Server {
             }
             Err(cause) => match outbound::describe(cause) {
                 cause if cause.contains("certificate") => {
-                    Answer::Refused(self.complaint(&cause, "renew it, or name its issuer in SSL_CERT_FILE"))
+                    Answer::Refused(self.problem(&cause, "renew it, or name its issuer in SSL_CERT_FILE"))
                 }
                 _ => Answer::Away,
             },
@@ -81,17 +81,17 @@ impl Server {
         let body: Value = serde_json::from_reader(std::io::BufReader::new(body)).unwrap_or_default();
         let rejection = body["rejected"][0]["error"].as_str();
         let reason = rejection.or(body["error"].as_str()).map(|reason| format!(" ({reason})")).unwrap_or_default();
-        let complaint = |fix| self.complaint(&format!("{status}{reason}"), fix);
+        let problem = |fix| self.problem(&format!("{status}{reason}"), fix);
         match status.as_u16() {
             200..300 => Answer::Stored,
             408 | 429 | 500.. => Answer::Away,
-            400 if rejection.is_some() => Answer::Rejected(complaint("the invalid events are dropped")),
-            401 | 403 => Answer::Refused(complaint("set TICKWATCH_TOKEN to a token with the ingest scope")),
-            _ => Answer::Refused(complaint("check --url or TICKWATCH_URL")),
+            400 if rejection.is_some() => Answer::Rejected(problem("the invalid events are dropped")),
+            401 | 403 => Answer::Refused(problem("set TICKWATCH_TOKEN to a token with the ingest scope")),
+            _ => Answer::Refused(problem("check --url or TICKWATCH_URL")),
         }
     }
 
-    fn complaint(&self, cause: &str, fix: &str) -> String {
+    fn problem(&self, cause: &str, fix: &str) -> String {
         let cause = text::clip(&text::printable(&known_secrets(&[]).mask(cause)), 400);
         format!("cannot report to {}: {cause}: {fix}", self.endpoint.origin().ascii_serialization())
     }

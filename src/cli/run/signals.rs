@@ -14,22 +14,22 @@ use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, sigaction};
 
 pub const FORWARDED: [Signal; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH];
 
-static RINGER: OnceLock<UnixStream> = OnceLock::new();
+static WRITE_END: OnceLock<UnixStream> = OnceLock::new();
 
 /// Wakes the main thread, with one byte for each thing that happened.
-pub struct Bell(UnixStream);
+pub struct SelfPipe(UnixStream);
 
-pub enum Ring {
+pub enum Wakeup {
     Signal(Signal),
     /// The job or one of its streams may have ended.
     Change,
 }
 
-impl Bell {
+impl SelfPipe {
     pub fn install() -> io::Result<Self> {
-        let (bell, ringer) = UnixStream::pair()?;
-        ringer.set_nonblocking(true)?;
-        RINGER.get_or_init(|| ringer);
+        let (self_pipe, write_end) = UnixStream::pair()?;
+        write_end.set_nonblocking(true)?;
+        WRITE_END.get_or_init(|| write_end);
         let action = SigAction::new(SigHandler::Handler(on_signal), SaFlags::SA_RESTART, SigSet::empty());
         // SIGXFSZ is caught so that a write past `ulimit -f` fails instead of killing the wrapper.
         for signal in FORWARDED.into_iter().chain([SIGXFSZ, SIGCHLD]) {
@@ -42,31 +42,31 @@ impl Bell {
             }
         }
         SigSet::empty().thread_set_mask()?;
-        Ok(Self(bell))
+        Ok(Self(self_pipe))
     }
 
     /// `None` if the limit passes first.
-    pub fn wait(&mut self, limit: Option<Duration>) -> Option<Ring> {
+    pub fn wait(&mut self, limit: Option<Duration>) -> Option<Wakeup> {
         let mut byte = [0];
         self.0.set_read_timeout(limit).and_then(|()| self.0.read_exact(&mut byte)).ok()?;
         let signal = Signal::try_from(c_int::from(byte[0])).ok().filter(|it| FORWARDED.contains(it));
-        Some(signal.map_or(Ring::Change, Ring::Signal))
+        Some(signal.map_or(Wakeup::Change, Wakeup::Signal))
     }
 }
 
-pub fn ring_change() {
-    ring(0);
+pub fn wake_for_change() {
+    wake(0);
 }
 
-fn ring(byte: u8) {
-    if let Some(mut ringer) = RINGER.get() {
-        let _ = ringer.write(&[byte]);
+fn wake(byte: u8) {
+    if let Some(mut write_end) = WRITE_END.get() {
+        let _ = write_end.write(&[byte]);
     }
 }
 
 extern "C" fn on_signal(number: c_int) {
     let interrupted_errno = Errno::last_raw();
-    ring(number as u8);
+    wake(number as u8);
     Errno::set_raw(interrupted_errno);
 }
 

@@ -26,13 +26,13 @@ pub struct Spool {
 }
 
 /// An event that this process is to send.
-pub struct Parcel {
+pub struct PendingEvent {
     pub event: Event,
     /// Its place in the spool, and the lock on that.
     file: Option<(PathBuf, File)>,
 }
 
-impl Parcel {
+impl PendingEvent {
     pub fn in_memory(event: Event) -> Self {
         Self { event, file: None }
     }
@@ -72,7 +72,7 @@ impl Spool {
     }
 
     /// The names sort by time, and `number` orders a run's events within a millisecond.
-    pub fn keep(&self, event: &Event, number: usize) -> Result<Parcel, String> {
+    pub fn keep(&self, event: &Event, number: usize) -> Result<PendingEvent, String> {
         let run_id = event.get("run_id").and_then(|id| id.as_str()).unwrap_or_default();
         let path = self.folder.join(format!("{:015}-{run_id}-{number}.json", crate::clock::now().millis()));
         let draft = path.with_extension("draft");
@@ -90,7 +90,7 @@ impl Spool {
             let _ = fs::remove_file(&draft);
             self.describe(&cause)
         })?;
-        Ok(Parcel { event: event.clone(), file: Some((path, file)) })
+        Ok(PendingEvent { event: event.clone(), file: Some((path, file)) })
     }
 
     /// The waiting files, oldest first. Those past the limits are removed.
@@ -133,7 +133,7 @@ impl Backlog {
     }
 
     /// Locks the oldest files that no wrapper holds. The run's own are passed over, as they are locked already.
-    pub fn claim_batch(&mut self) -> Vec<Parcel> {
+    pub fn claim_batch(&mut self) -> Vec<PendingEvent> {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while batch.len() < BATCH_FILES
             && bytes < BATCH_BYTES
@@ -142,7 +142,7 @@ impl Backlog {
             let Some((file, content)) = claim(&path) else { continue };
             bytes += content.len();
             match serde_json::from_slice(&content) {
-                Ok(event) => batch.push(Parcel { event, file: Some((path, file)) }),
+                Ok(event) => batch.push(PendingEvent { event, file: Some((path, file)) }),
                 // Nothing could ever send it.
                 Err(_) => drop(fs::remove_file(path)),
             }

@@ -24,7 +24,10 @@ pub enum Flaw {
 impl Flaw {
     pub fn of_count(name: &Name, value: f64, bounds: Bounds) -> Option<Self> {
         let (min, max) = (bounds.min.filter(|min| value < *min), bounds.max.filter(|max| value > *max));
-        min.or(max).map(|_| Self::Count { name: name.clone(), value, min, max })
+        if min.is_none() && max.is_none() {
+            return None;
+        }
+        Some(Self::Count { name: name.clone(), value, min, max })
     }
 }
 

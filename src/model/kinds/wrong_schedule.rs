@@ -50,14 +50,14 @@ impl Evidence for WrongZone {
         let name = words.name();
         let (theirs, there) =
             (offset_name(*offset), Zone::fixed(*offset).local(*started + Span::from_secs(2)).format("%H:%M"));
-        Diagnosis {
-            facts: format!(
+        Diagnosis::new(
+            format!(
                 "{name} 应于 {}运行，实际于 {} 开始，恰好是 {theirs} 的 {there}。",
                 words.zoned(*due),
                 words.at(*started)
             ),
-            advice: format!("它的调度器很可能运行在 {theirs} 时区：请为任务设置时区。"),
-        }
+            format!("它的调度器很可能运行在 {theirs} 时区：请为任务设置时区。"),
+        )
     }
 }
 
@@ -87,14 +87,14 @@ impl Evidence for WrongDialect {
         let day =
             |time: &Timestamp| ["一", "二", "三", "四", "五", "六", "日"][words.zone.local(*time).weekday() as usize];
         let first_day = |dialect| if first_weekday_is_sunday(dialect) { "周日" } else { "周一" };
-        Diagnosis {
-            facts: format!("{name} 应于周{} {}运行，实际在周{}开始。", day(due), words.zoned(*due), day(started)),
-            advice: format!(
+        Diagnosis::new(
+            format!("{name} 应于周{} {}运行，实际在周{}开始。", day(due), words.zoned(*due), day(started)),
+            format!(
                 "星期字段的 1 在 {declared} 中是{}，在 {actual} 中是{}，它的调度器似乎采用后者：请用英文缩写表示星期。",
                 first_day(*declared),
                 first_day(*actual)
             ),
-        }
+        )
     }
 }
 

@@ -46,7 +46,9 @@ impl Client {
         let mut response = request.send().await.map_err(passing)?;
         let retry_after = response.headers().get("retry-after").and_then(|value| retry_after(value.to_str().ok()?));
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.ok().flatten().filter(|_| body.len() < ANSWER_BYTES) {
+        while body.len() < ANSWER_BYTES
+            && let Ok(Some(chunk)) = response.chunk().await
+        {
             body.extend(chunk);
         }
         Ok(Answer { status: response.status(), retry_after, body: String::from_utf8_lossy(&body).into_owned() })

@@ -118,7 +118,10 @@ impl Steps {
 
 /// Digits only, and no more than the schedulers' own integers hold.
 pub fn number(text: &str) -> Option<u32> {
-    text.parse::<i32>().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit())).map(i32::unsigned_abs)
+    if !text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    text.parse::<i32>().ok().map(i32::unsigned_abs)
 }
 
 /// Java and Go both read `+5` as 5.

@@ -40,7 +40,10 @@ pub fn other_weekdays(expression: &str, dialect: Dialect) -> Option<(Dialect, We
         }
         Dialect::Systemd => return None,
     };
-    Some((other, read_weekdays(text, other).filter(|_| depends_on_numbering(text))?))
+    if !depends_on_numbering(text) {
+        return None;
+    }
+    Some((other, read_weekdays(text, other)?))
 }
 
 /// The 2 of `MON#2` is not a weekday number. `*/2` counts, because the week starts on another day.

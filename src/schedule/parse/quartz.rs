@@ -143,7 +143,7 @@ fn dates(parser: &mut Parser, field: Field, text: &str) -> Result<Dates, String>
             let distance = distance.filter(|&days| days <= 30);
             let distance = distance.ok_or_else(|| format!("`{item}` is not a day: write L, LW, or L-1 to L-30"))?;
             *(if is_near { &mut dates.near_before_last } else { &mut dates.before_last }) |= 1 << distance;
-        } else if let Some(day) = number(day).filter(|_| is_near) {
+        } else if is_near && let Some(day) = number(day) {
             dates.near_numbered |= 1 << field.check(day)?;
         } else {
             dates.numbered |= values_of(parser, field, text, item)? as u32;

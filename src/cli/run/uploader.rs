@@ -7,7 +7,7 @@ use reqwest::blocking::Client;
 
 use super::events::Event;
 use super::server::{Answer, Server};
-use super::spool::{Parcel, Spool};
+use super::spool::{PendingEvent, Spool};
 
 /// The most that a server can delay the wrapper's exit.
 const LAST_WAIT: Duration = Duration::from_secs(2);
@@ -17,78 +17,78 @@ const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 const EVENTS_OF_A_RUN: usize = 2;
 
-enum News {
-    Complaint(String),
+enum Progress {
+    Problem(String),
     AllSent,
 }
 
-pub struct Courier {
+pub struct Uploader {
     spool: Result<Spool, String>,
     posted: usize,
-    parcels: Sender<Parcel>,
-    news: Receiver<News>,
+    outgoing: Sender<PendingEvent>,
+    progress: Receiver<Progress>,
 }
 
-impl Courier {
+impl Uploader {
     pub fn start(server: Server, spool: Result<Spool, String>) -> Self {
-        let ((parcels, inbox), (reporter, news)) = (mpsc::channel(), mpsc::channel());
+        let ((outgoing, inbox), (reporter, progress)) = (mpsc::channel(), mpsc::channel());
         let readable = spool.clone().ok();
         // Without a thread, the events stay in the spool for a later run.
         let _ = std::thread::Builder::new().spawn(move || match server.client() {
-            Ok(client) => Round { server, client, spool: readable, own: Vec::new(), reporter }.serve(&inbox),
-            Err(problem) => drop(reporter.send(News::Complaint(problem))),
+            Ok(client) => Worker { server, client, spool: readable, own: Vec::new(), reporter }.serve(&inbox),
+            Err(problem) => drop(reporter.send(Progress::Problem(problem))),
         });
-        Self { spool, posted: 0, parcels, news }
+        Self { spool, posted: 0, outgoing, progress }
     }
 
     /// The event is on disk when this returns, whatever the sending thread is stuck in.
     pub fn post(&mut self, event: Event) {
         let kept = self.spool.clone().and_then(|spool| spool.keep(&event, self.posted));
-        let parcel = kept.unwrap_or_else(|problem| {
+        let pending = kept.unwrap_or_else(|problem| {
             self.spool = Err(problem);
-            Parcel::in_memory(event)
+            PendingEvent::in_memory(event)
         });
         self.posted += 1;
-        let _ = self.parcels.send(parcel);
+        let _ = self.outgoing.send(pending);
     }
 
     /// Waits briefly for the last request, and gives the one thing that the user must hear of, if any.
     pub fn finish(self) -> Option<String> {
-        let (deadline, mut complaint) = (Instant::now() + LAST_WAIT, None);
-        while let Ok(news) = self.news.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-            match news {
-                News::Complaint(latest) => complaint = Some(latest),
-                News::AllSent => return complaint,
+        let (deadline, mut problem) = (Instant::now() + LAST_WAIT, None);
+        while let Ok(step) = self.progress.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            match step {
+                Progress::Problem(latest) => problem = Some(latest),
+                Progress::AllSent => return problem,
             }
         }
-        let lost = |problem| {
+        let lost = |cause| {
             format!(
-                "this run is not reported: the server is away and there is no spool ({problem}): \
+                "this run is not reported: the server is away and there is no spool ({cause}): \
                  set TICKWATCH_SPOOL to a writable folder"
             )
         };
-        complaint.or(self.spool.err().map(lost))
+        problem.or(self.spool.err().map(lost))
     }
 }
 
-struct Round {
+struct Worker {
     server: Server,
     client: Client,
     spool: Option<Spool>,
     /// This run's events that the server does not have yet.
-    own: Vec<Parcel>,
-    reporter: Sender<News>,
+    own: Vec<PendingEvent>,
+    reporter: Sender<Progress>,
 }
 
-impl Round {
+impl Worker {
     /// Tries the start again for as long as the job runs, lest a long run be taken for a missed one.
-    fn serve(mut self, inbox: &Receiver<Parcel>) {
+    fn serve(mut self, inbox: &Receiver<PendingEvent>) {
         self.own.extend(inbox.recv());
         let (mut received, mut patience) = (self.own.len(), START_HELD);
         while received < EVENTS_OF_A_RUN {
             match inbox.recv_timeout(if self.own.is_empty() { Duration::MAX } else { patience }) {
-                Ok(parcel) => {
-                    self.own.push(parcel);
+                Ok(pending) => {
+                    self.own.push(pending);
                     received += 1;
                 }
                 Err(RecvTimeoutError::Timeout) => patience = (patience * 2).clamp(FIRST_RETRY, LONGEST_RETRY),
@@ -97,7 +97,7 @@ impl Round {
             self.deliver();
         }
         if self.own.is_empty() {
-            let _ = self.reporter.send(News::AllSent);
+            let _ = self.reporter.send(Progress::AllSent);
         }
     }
 
@@ -107,18 +107,18 @@ impl Round {
         while !self.own.is_empty() {
             let earlier = backlog.claim_batch();
             let own_count = if backlog.is_empty() { self.own.len() } else { 0 };
-            let events = earlier.iter().chain(&self.own[..own_count]).map(|parcel| &parcel.event);
+            let events = earlier.iter().chain(&self.own[..own_count]).map(|pending| &pending.event);
             match self.server.send(&self.client, events) {
                 Answer::Stored => {}
-                Answer::Rejected(complaint) => self.complain(complaint),
-                Answer::Refused(complaint) => return self.complain(complaint),
+                Answer::Rejected(problem) => self.report_problem(problem),
+                Answer::Refused(problem) => return self.report_problem(problem),
                 Answer::Away => return,
             }
-            earlier.into_iter().chain(self.own.drain(..own_count)).for_each(Parcel::discard);
+            earlier.into_iter().chain(self.own.drain(..own_count)).for_each(PendingEvent::discard);
         }
     }
 
-    fn complain(&self, complaint: String) {
-        let _ = self.reporter.send(News::Complaint(complaint));
+    fn report_problem(&self, problem: String) {
+        let _ = self.reporter.send(Progress::Problem(problem));
     }
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_yaml::Value;
 
-use super::names::{self, Wish};
+use super::names::{self, NameRequest};
 use crate::mask;
 use crate::model::{Job, JobSettings, Name, limits, text};
 use crate::schedule::Zone;
@@ -19,12 +19,12 @@ pub const USUAL_GRACE: Span = Span::from_mins(2);
 const MOST_COMPARED: usize = 500;
 
 #[derive(Clone)]
-pub struct Place {
+pub struct Location {
     pub file: Rc<str>,
     pub line: Option<usize>,
 }
 
-impl Display for Place {
+impl Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.file)?;
         self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
@@ -32,40 +32,40 @@ impl Display for Place {
 }
 
 #[derive(Default)]
-pub struct Harvest {
+pub struct Importer {
     /// From `--timezone`.
     pub zone: Option<Zone>,
     /// From `--prefix`.
     pub prefix: String,
-    wishes: Vec<Wish>,
+    requests: Vec<NameRequest>,
     jobs: Vec<JobSettings>,
     /// Where each was first seen.
-    fixed_names: HashMap<String, Place>,
-    uuids: HashMap<String, Place>,
+    fixed_names: HashMap<String, Location>,
+    uuids: HashMap<String, Location>,
     /// The jobs that have each command.
-    commands: HashMap<String, Vec<(Place, Job)>>,
+    commands: HashMap<String, Vec<(Location, Job)>>,
     notes: Vec<String>,
     skipped: usize,
     has_unread_input: bool,
 }
 
-impl Harvest {
+impl Importer {
     pub fn new(zone: Option<Zone>, prefix: String) -> Self {
         Self { zone, prefix, ..Self::default() }
     }
 
-    pub fn note(&mut self, place: &Place, message: impl Display) {
+    pub fn note(&mut self, place: &Location, message: impl Display) {
         let message = message.to_string();
         self.notes.push(text::printable(&format!("{place}: {}", mask::secrets(&message))));
     }
 
-    pub fn skip(&mut self, place: &Place, reason: impl Display) {
+    pub fn skip(&mut self, place: &Location, reason: impl Display) {
         self.skipped += 1;
         self.note(place, format_args!("skipped: {reason}"));
     }
 
     /// For input of which it is unknown how many jobs it holds.
-    pub fn fail(&mut self, place: &Place, reason: impl Display) {
+    pub fn fail(&mut self, place: &Location, reason: impl Display) {
         self.has_unread_input = true;
         self.note(place, format_args!("cannot be read: {reason}"));
     }
@@ -79,21 +79,21 @@ impl Harvest {
     }
 
     /// Skips a job that would make the config invalid.
-    pub fn add(&mut self, place: &Place, wish: Wish, mut job: JobSettings) {
+    pub fn add(&mut self, place: &Location, request: NameRequest, mut job: JobSettings) {
         if job.cron.is_some() && job.timezone.is_none() {
             job.timezone = self.zone.clone();
         }
         job.description = job.description.map(|text| mask::secrets(&text).into());
-        match self.admit(place, &wish, &job) {
+        match self.admit(place, &request, &job) {
             Ok(()) => {
-                self.wishes.push(wish);
+                self.requests.push(request);
                 self.jobs.push(job);
             }
             Err(reason) => self.skip(place, reason),
         }
     }
 
-    fn admit(&mut self, place: &Place, wish: &Wish, job: &JobSettings) -> Result<(), String> {
+    fn admit(&mut self, place: &Location, request: &NameRequest, job: &JobSettings) -> Result<(), String> {
         if self.jobs.len() >= limits::JOBS {
             return Err(format!("there are more than the limit of {} jobs", limits::JOBS));
         }
@@ -103,12 +103,12 @@ impl Harvest {
             .map_err(|bad| bad.to_string().lines().next().unwrap_or_default().to_owned())?;
         claim(&mut self.uuids, job.uuid.as_deref(), place).map_err(|first| format!("{first} has the same uuid"))?;
         self.claim_log_lines(place, checked)?;
-        claim(&mut self.fixed_names, wish.fixed(), place)
+        claim(&mut self.fixed_names, request.fixed(), place)
             .map_err(|first| format!("{first} has the same job name, and a job has one schedule: give each its own"))
     }
 
     /// Cron's log gives only a command, a user and a time, so two jobs must not have all three in common.
-    fn claim_log_lines(&mut self, place: &Place, job: Job) -> Result<(), String> {
+    fn claim_log_lines(&mut self, place: &Location, job: Job) -> Result<(), String> {
         let (Some(command), Some(cron)) = (&job.rules.command, job.cron()) else { return Ok(()) };
         let others = self.commands.entry(command.split_whitespace().collect::<Vec<_>>().join(" ")).or_default();
         let is_rival = |other: &Job| {
@@ -124,7 +124,7 @@ impl Harvest {
     }
 
     pub fn yaml(&self) -> serde_yaml::Result<String> {
-        let named = names::grant(&self.wishes, &self.prefix).into_iter().zip(&self.jobs);
+        let named = names::grant(&self.requests, &self.prefix).into_iter().zip(&self.jobs);
         let jobs: Vec<_> = named.map(|(name, job)| JobSettings { name: Some(name.into()), ..job.clone() }).collect();
         let mut config = serde_yaml::to_value(BTreeMap::from([("jobs", jobs)]))?;
         escape_variables(&mut config);
@@ -141,7 +141,7 @@ impl Harvest {
 }
 
 /// Fails with the place that had it first.
-fn claim(claimed: &mut HashMap<String, Place>, key: Option<&str>, place: &Place) -> Result<(), Place> {
+fn claim(claimed: &mut HashMap<String, Location>, key: Option<&str>, place: &Location) -> Result<(), Location> {
     let Some(key) = key else { return Ok(()) };
     if let Some(first) = claimed.get(key) {
         return Err(first.clone());
