@@ -16,6 +16,7 @@ pub mod routing;
 pub mod schedule;
 pub mod secret;
 pub mod server;
+pub mod service;
 pub mod sources;
 pub mod store;
 pub mod time;

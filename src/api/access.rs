@@ -1,11 +1,13 @@
 //! Who may make a request: tokens, and with none set, the checks that keep other web pages out.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use axum::http::{HeaderMap, StatusCode, header};
 
-use super::ApiError;
-use crate::config::{Config, Scope, Token};
+use super::error::ApiError;
+use crate::config::{Config, Scope};
+use crate::service::Caller;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Access {
@@ -27,31 +29,25 @@ pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-/// Compares with every token, so that the time taken does not tell which one matched.
-pub fn find_token<'a>(config: &'a Config, offered: &str) -> Option<&'a Token> {
-    config.tokens.iter().fold(None, |found, token| if token.token.is(offered) { Some(token) } else { found })
-}
-
-/// The token that was used, or None if the config has no tokens.
-pub fn authorize<'a>(
-    config: &'a Config,
+/// Who is asking, if they may. A request that is refused here has none of its body read.
+pub fn authorize(
+    config: &Arc<Config>,
     headers: &HeaderMap,
     offered: Option<&str>,
     scope: Scope,
-) -> Result<Option<&'a Token>, ApiError> {
+) -> Result<Caller, ApiError> {
     if config.tokens.is_empty() {
         check_host(config, headers)?;
         if is_cross_site(config, headers) {
             return Err(ApiError::new(StatusCode::FORBIDDEN, "requests from other web pages are refused"));
         }
-        return Ok(None);
+        return Ok(Caller::NOBODY);
     }
-    match offered.map(|offered| find_token(config, offered)) {
-        Some(Some(token)) if token.allows(scope) => Ok(Some(token)),
-        Some(Some(token)) => Err(ApiError::new(
-            StatusCode::FORBIDDEN,
-            format!("this needs the {scope} scope, and the token has {}", token.scope),
-        )),
+    match offered.map(|offered| Caller::with_token(config, offered)) {
+        Some(Some(caller)) => {
+            caller.require(scope)?;
+            Ok(caller)
+        }
         Some(None) => {
             Err(ApiError::new(StatusCode::UNAUTHORIZED, "the token is not one of the config file's `tokens`"))
         }

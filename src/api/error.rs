@@ -4,10 +4,7 @@ use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use crate::engine::Engine;
-use crate::model::spelling;
-use crate::monitor::Unavailable;
-use crate::store;
+use crate::service::{self, ErrorKind};
 
 #[derive(Clone, Debug)]
 pub struct ApiError {
@@ -23,36 +20,26 @@ impl ApiError {
     pub fn bad(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, message)
     }
+}
 
-    pub fn missing(what: &str, name: impl ToString) -> Self {
-        Self::new(
-            StatusCode::NOT_FOUND,
-            format!("there is no {what} `{}`", crate::model::text::clip(&name.to_string(), 800)),
-        )
-    }
-
-    pub fn no_job(engine: &Engine, name: &str) -> Self {
-        /// Comparing names holds up events, so a larger fleet gets no suggestion past these.
-        const COMPARED: usize = 20_000;
-        let names = engine.jobs().map(|watched| &watched.job.name).take(COMPARED);
-        let mut error = Self::missing("job", name);
-        if let Some(nearest) = spelling::nearest(name, names) {
-            error.message += &format!(": did you mean `{nearest}`?");
-        }
-        error
+impl From<service::Error> for ApiError {
+    fn from(error: service::Error) -> Self {
+        let status = match error.kind {
+            ErrorKind::Invalid => StatusCode::BAD_REQUEST,
+            ErrorKind::Forbidden => StatusCode::FORBIDDEN,
+            ErrorKind::NotFound => StatusCode::NOT_FOUND,
+            ErrorKind::Conflict => StatusCode::CONFLICT,
+            ErrorKind::TooMany => StatusCode::TOO_MANY_REQUESTS,
+            ErrorKind::Upstream => StatusCode::BAD_GATEWAY,
+            ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Self::new(status, error.message)
     }
 }
 
-impl From<Unavailable> for ApiError {
-    fn from(cause: Unavailable) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, cause.to_string())
-    }
-}
-
-impl From<store::Error> for ApiError {
-    fn from(cause: store::Error) -> Self {
-        tracing::warn!("cannot read the database: {cause}");
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the database cannot be read just now: try again shortly")
+impl From<crate::store::Error> for ApiError {
+    fn from(cause: crate::store::Error) -> Self {
+        service::Error::from(cause).into()
     }
 }
 

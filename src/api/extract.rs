@@ -1,17 +1,25 @@
-//! Reading a request's query and body, with refusals that name the field.
+//! Reading a request's caller, query and body, with refusals that name the field.
 
-use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Query, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::ApiError;
+use super::body::small_body;
+use super::error::ApiError;
 use crate::config::choices;
 use crate::model::text;
 use crate::monitor::Monitor;
+use crate::service::Caller;
+
+/// The route's guard has left it there.
+impl FromRequestParts<Monitor> for Caller {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, _: &Monitor) -> Result<Self, ApiError> {
+        request.extensions.remove().ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "this needs a token"))
+    }
+}
 
 /// The query. A key with an empty value is as if left out, which is how a form leaves it out.
 pub struct Params<T>(pub T);
@@ -43,12 +51,6 @@ pub fn refuse_unknown(query: Option<&str>, known: &[String]) -> Result<(), ApiEr
     Err(ApiError::bad(format!("unknown query parameter `{}`: {fix}", text::clip(&unknown, 40))))
 }
 
-pub async fn small_body(body: axum::body::Body) -> Result<Bytes, ApiError> {
-    let too_large =
-        |_| ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is cut short, or larger than the limit of 60 KiB");
-    super::admission::in_time(axum::body::to_bytes(body, 60 << 10)).await?.map_err(too_large)
-}
-
 /// A small JSON body, whatever its `Content-Type`.
 pub struct Body<T>(pub T);
 
@@ -59,23 +61,5 @@ impl<T: DeserializeOwned> FromRequest<Monitor> for Body<T> {
         let bytes = small_body(request.into_body()).await?;
         let read = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&bytes));
         read.map(Self).map_err(|cause| ApiError::bad(cause.to_string()))
-    }
-}
-
-/// How many items a page holds: 100 unless asked, and 1,000 at most.
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub struct Limit(pub Option<usize>);
-
-impl Limit {
-    pub(super) fn get(self) -> usize {
-        self.0.unwrap_or(100).clamp(1, 1000)
-    }
-
-    /// Cuts items that were fetched one past the limit, and gives the cursor for the rest.
-    pub(super) fn page<T>(self, items: &mut Vec<T>, cursor: impl Fn(&T) -> String) -> Option<String> {
-        let more = items.len() > self.get();
-        items.truncate(self.get());
-        items.last().filter(|_| more).map(cursor)
     }
 }

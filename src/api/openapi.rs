@@ -5,7 +5,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::access::Access;
-use super::{Route, routes};
+use super::route::Route;
+use super::routes::routes;
 use crate::config::Scope;
 
 pub fn document() -> Value {

@@ -7,11 +7,13 @@ use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 
-use super::admission::{Admission, read};
-use super::{ApiError, access, previews};
+use super::body::large_body;
+use super::error::ApiError;
+use super::{access, previews};
 use crate::config::Scope;
-use crate::model::{Action, Event, JobSettings, Origin};
+use crate::model::JobSettings;
 use crate::monitor::Monitor;
+use crate::service::{Caller, ingest};
 use crate::sources::ping::{self, Signal, is_uuid};
 use crate::time::Span;
 
@@ -54,10 +56,10 @@ pub async fn ping(State(monitor): State<Monitor>, request: Request) -> Result<Re
         path.split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
     let query = request.uri.query().unwrap_or_default();
     let create = query.split('&').any(|pair| pair == "create=1");
-    let is_known = |job: &str| monitor.live().engine.job_meant(job).is_some();
+    let is_known = |job: &str| ingest::is_known_job(&monitor, &Caller::NOBODY, job);
     let is_keyed = match &segments[..] {
-        [only] if access::find_token(&config, only).is_some() => return Err(ApiError::bad(NO_NAME)),
-        [first, _, ..] if access::find_token(&config, first).is_some() => true,
+        [only] if Caller::with_token(&config, only).is_some() => return Err(ApiError::bad(NO_NAME)),
+        [first, _, ..] if Caller::with_token(&config, first).is_some() => true,
         [first, slug, ..] if config.tokens.is_empty() && Signal::parse(slug).is_none() => {
             is_ping_key(first) && !is_known(first) && split(&segments, is_known).is_none()
         }
@@ -76,8 +78,8 @@ pub async fn ping(State(monitor): State<Monitor>, request: Request) -> Result<Re
         return Ok((StatusCode::NOT_FOUND, "not found").into_response());
     }
     // As in Healthchecks, whoever knows a job's UUID may report for it.
-    let token = match by_uuid.filter(|_| !config.tokens.is_empty()) {
-        Some(_) => None,
+    let caller = match by_uuid.filter(|_| !config.tokens.is_empty()) {
+        Some(_) => Caller::NOBODY,
         None => access::authorize(&config, &request.headers, offered, Scope::Ingest)?,
     };
     if access::is_cross_site(&config, &request.headers) {
@@ -86,28 +88,22 @@ pub async fn ping(State(monitor): State<Monitor>, request: Request) -> Result<Re
     if previews::is_preview(&request.method, &request.headers) {
         return Ok("Ignored: this looks like a link preview. A job can send it by POST".into_response());
     }
-    let full_name = |job: &str| token.map_or_else(|| job.into(), |token| token.full_name(job));
-    let (job, signal) = split(segments, |job| is_known(&full_name(job))).ok_or_else(|| ApiError::bad(USAGE))?;
+    let is_known = |job: &str| ingest::is_known_job(&monitor, &caller, job);
+    let (job, signal) = split(segments, is_known).ok_or_else(|| ApiError::bad(USAGE))?;
     // As when a script's `$JOB` is empty. A bare number is a fair name where no gap in the path says otherwise.
     let has_gap = is_keyed || request.uri.path().starts_with("/ping//");
     let is_signal = Signal::parse(&job).is_some() && (has_gap || job.parse::<u8>().is_err());
-    if is_signal && !config.plan.jobs.contains_key(&full_name(&job)) {
+    if is_signal && !config.plan.jobs.contains_key(&caller.full_name(&job)) {
         return Err(ApiError::bad(NO_NAME));
     }
     let job = by_uuid.map_or(&*job, |job| job);
-    let created = create && !is_known(&full_name(job));
-    let mut admission = Admission::new(&monitor, token, 1);
-    let event = ping::event(job, signal, query, &read(body).await?.0).and_then(|mut event| {
+    let created = create && !is_known(job);
+    let event = ping::event(job, signal, query, &large_body(body).await?.0).map(|mut event| {
         let daily = || JobSettings { every: Some(Span::DAY), grace: Some(Span::HOUR), ..JobSettings::default() }.into();
         event.registration = created.then(daily);
-        admission.admit(Event::Job(event))
+        event
     });
-    let event = event.map_err(|error| {
-        monitor.health.reject("http", "ping".into(), &error);
-        ApiError::new(admission.refusal.unwrap_or(StatusCode::BAD_REQUEST), error)
-    })?;
-    monitor.submit([Action::Events { origin: Origin::Single, events: vec![event] }]).await?;
-    monitor.health.accept(1);
+    ingest::ping(&monitor, &caller, event).await?;
     let (status, word) = if created { (StatusCode::CREATED, "Created") } else { (StatusCode::OK, "OK") };
     Ok((status, HEADERS.clone(), word).into_response())
 }

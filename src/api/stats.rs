@@ -75,7 +75,7 @@ pub async fn stats(
 ) -> Result<Json<Stats>, ApiError> {
     let now = clock::now();
     let known = monitor.live().engine.job(&name).map(|it| (it.job.clone(), it.owed_from(), it.history().day_so_far()));
-    let (job, owed_from, today) = known.ok_or_else(|| ApiError::missing("job", &name))?;
+    let (job, owed_from, today) = known.ok_or_else(|| crate::service::Error::not_found("job", &name))?;
     let range = query.range.unwrap_or(match job.usual_gap(now) {
         Some(gap) if gap <= Span::HOUR => Range::Day,
         Some(gap) if gap >= Span::HOUR * 12 => Range::Month,

@@ -7,12 +7,12 @@ use axum::extract::State;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::jobs::keep_least;
 use super::{ApiError, Params};
 use crate::clock;
 use crate::engine::Watched;
 use crate::model::{Name, Run, Status};
 use crate::monitor::Monitor;
+use crate::service::keep_least;
 use crate::store::RunFilter;
 use crate::time::{Span, Timestamp};
 use crate::views::JobState;

@@ -5,9 +5,9 @@ use reqwest::Method;
 use super::client;
 use super::next::wall_time;
 use super::table::table;
-use crate::api::silences::{NewSilence, Silences};
 use crate::model::{Kind, Name, Severity, Stated};
 use crate::schedule::Zone;
+use crate::service::silences::{NewSilence, Silences};
 use crate::time::Span;
 use crate::views::{SilenceView, segment};
 

@@ -54,7 +54,7 @@ pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
     jobs.sort_by_key(|job| job.state);
     alerts.sort_by_key(|alert| std::cmp::Reverse(alert.severity));
     let row = |job: &JobView| {
-        let time = |time: Option<Timestamp>| time.map_or("-".into(), |time| wall_time(&zone(&job.timezone), time));
+        let time = |time: Option<Timestamp>| time.map_or("-".into(), |time| wall_time(&job.timezone, time));
         let next = job.schedule.as_ref().map_or("no schedule".into(), |_| time(job.next_run_at));
         [
             job.name.to_string(),
@@ -62,7 +62,7 @@ pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
             time(job.last_success_at),
             span_cell(job.last_duration_ms),
             next,
-            job.timezone.clone(),
+            job.timezone.to_string(),
         ]
     };
     let shown = client.show(Both { jobs: &jobs, alerts: &alerts }, || {
@@ -94,7 +94,7 @@ struct Both<'a> {
 
 pub fn runs(args: RunsArgs) -> anyhow::Result<ExitCode> {
     let (client, path) = (args.server.connect()?, format!("jobs/{}", segment(&args.job)));
-    let zone = zone(&client.get::<JobView>(&path)?.timezone);
+    let zone = client.get::<JobView>(&path)?.timezone;
     let runs: Vec<RunView> = client.list(&format!("{path}/runs?"), "runs", args.limit)?;
     client.show(json!({"runs": runs}), || {
         format!("{}\n\nTimes are in {zone}.", table(RUN_HEADER, runs.iter().map(|run| run_cells(run, &zone))))

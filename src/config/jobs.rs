@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::choices;
 use super::file::File;
+use super::settings;
 use super::yaml::{KeyPath, Problem};
 use crate::model::{Entry, Job, JobSettings, Name, Plan, SharedSettings, limits};
 use crate::schedule::Zone;
-use crate::secret::Secret;
 use crate::time::Span;
 
 pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
@@ -27,11 +26,9 @@ pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
         problems.push(KeyPath::of("jobs").problem(format!("there are more than the limit of {} jobs", limits::JOBS)));
         return plan;
     }
-    let receivers: Vec<&str> = file.receivers.iter().map(|receiver| receiver.name.as_str()).collect();
     let mut check = |settings: &JobSettings, place: &dyn Fn() -> KeyPath, merged: JobSettings| {
-        let merged = Job::new(Name::default(), merged, &plan.zone).err().map(|bad| (bad.key, bad.problem));
-        let fault = merged.or_else(|| references(settings, &receivers));
-        problems.extend(fault.map(|(key, message)| place().key(key).problem(message)));
+        let outcome = Job::new(Name::default(), merged, &plan.zone).and(settings::check(settings, &plan.receivers));
+        problems.extend(outcome.err().map(|bad| place().key(bad.key).problem(bad.problem)));
         plan.listed_hosts.extend(settings.hosts.iter().flatten().cloned());
     };
     check(&plan.defaults, &|| KeyPath::of("defaults"), plan.defaults.clone());
@@ -57,8 +54,8 @@ pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
         {
             refuse("uuid", format!("is also that of `{other}`: give each job its own"));
         }
-        if settings.depends_on.as_ref().is_some_and(|upstream| upstream.contains(&name)) {
-            refuse("depends_on", "names the job itself: remove it".into());
+        if let Err(bad) = settings::check_upstream(&name, &settings) {
+            refuse(bad.key, bad.problem);
         }
         match limits::check_name(&name) {
             Err(message) => refuse("name", message),
@@ -76,15 +73,4 @@ pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
         }
     }
     plan
-}
-
-fn references(settings: &JobSettings, receivers: &[&str]) -> Option<(&'static str, String)> {
-    if let Some(unknown) = settings.notify.iter().flatten().find(|name| !receivers.contains(&name.as_str())) {
-        return Some(("notify", format!("there is no receiver `{unknown}`: {}", choices(unknown, receivers))));
-    }
-    let hosts = settings.hosts.as_deref().unwrap_or_default();
-    if let Some((_, twice)) = hosts.iter().enumerate().find(|(index, host)| hosts[..*index].contains(host)) {
-        return Some(("hosts", format!("`{twice}` is listed twice: remove one")));
-    }
-    Some(("rerun_url", Secret::from(settings.rerun_url.as_deref()?).http_url().err()?))
 }

@@ -11,6 +11,7 @@ pub mod lint;
 pub mod logs;
 pub mod receivers;
 pub mod schema;
+pub mod settings;
 pub mod sources;
 mod typed;
 mod variables;

@@ -26,7 +26,7 @@ pub use event::{Event, JobEvent, Phase, PoolSample, Registration, Reporter};
 pub use history::{Counted, HistoryEntry, JobId, Miss, MissKind};
 pub use input::{Action, Input, Origin};
 pub use inventory::{Inventory, ListedJob, Presence};
-pub use job::{Entry, Job, Plan, PoolSettings, SharedSettings};
+pub use job::{BadSetting, Entry, Job, Plan, PoolSettings, SharedSettings};
 pub use kinds::{Finding, Flaw, Holder, Kind, MissCause, Severity, SkewProof, UpstreamState};
 pub use notice::{Notice, Reason};
 pub use run::{Day, Details, Run, Shard, Status};

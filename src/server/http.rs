@@ -42,12 +42,13 @@ struct Guard {
     parameters: Option<Vec<String>>,
 }
 
-async fn guard(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let headers = request.headers();
+async fn guard(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
     let allowed = match guard.access {
         Access::Page(scope) => return web::admit(&guard.monitor, scope, request, next).await,
         Access::Api(scope) => {
-            access::authorize(&guard.monitor.config(), headers, access::bearer(headers), scope).map(drop)
+            let headers = request.headers();
+            let caller = access::authorize(&guard.monitor.config(), headers, access::bearer(headers), scope);
+            caller.map(|caller| _ = request.extensions_mut().insert(caller))
         }
         Access::Open | Access::Ingest => Ok(()),
     };
@@ -67,7 +68,7 @@ async fn elsewhere(monitor: State<Monitor>, request: Request) -> Response {
         .is_some_and(|use_as| use_as == "document")
         .then(|| request.uri().clone());
     match (api::ping(monitor, request).await, in_browser) {
-        (Err(refusal), Some(uri)) => web::Visit::stranger(&uri).refuse(refusal),
+        (Err(refusal), Some(uri)) => web::PageContext::stranger(&uri).refuse(refusal),
         (outcome, _) => outcome.into_response(),
     }
 }

@@ -88,7 +88,7 @@ impl AlertView {
             runbook: context.runbook.map(Into::into),
             labels: context.labels,
             jobs: alert.finding.jobs().to_vec(),
-            url: external_url.map(|base| super::job_link(base, alert)),
+            url: external_url.map(|base| super::links::job_link(base, alert)),
             reason: None,
         }
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::{Engine, Outcome, Watched};
 use crate::model::{Kind, Name, Severity, Status};
-use crate::schedule::{Dialect, Schedule};
+use crate::schedule::{Dialect, Schedule, Zone};
 use crate::time::{Span, Timestamp};
 
 /// In order of urgency.
@@ -59,7 +59,8 @@ pub struct JobView {
     pub schedule: Option<ScheduleView>,
     /// For a job without a schedule whose runs are plainly regular.
     pub suggested_schedule: Option<ScheduleView>,
-    pub timezone: String,
+    #[schemars(with = "String")]
+    pub timezone: Zone,
     /// The config file names it.
     pub configured: bool,
     /// The log or polled source that it last reported through.
@@ -136,7 +137,7 @@ impl JobView {
             alerts: engine.alerts_of_job(&job.name).map(|alert| alert.kind()).collect(),
             schedule: job.schedule.as_ref().map(Into::into),
             suggested_schedule: watched.suggested_schedule().as_ref().map(Into::into),
-            timezone: job.zone.to_string(),
+            timezone: job.zone.clone(),
             configured: watched.is_configured(),
             source: watched.source().cloned(),
             editable: watched.is_editable(),

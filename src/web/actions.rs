@@ -1,52 +1,61 @@
 //! The buttons. Each does one thing and goes back to the page it was on.
 
-use axum::Extension;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
 
-use super::visit::{Page, Visit};
-use crate::api::{ApiError, Body, Params, alerts, editing, silences};
+use super::context::{Page, PageContext};
+use crate::api::Params;
 use crate::monitor::Monitor;
+use crate::service::{Caller, Error, alerts, editing, silences};
 use crate::views::segment;
 
-fn go_back(visit: &Visit, form: &[u8]) -> Page {
-    visit.go_to(&form_urlencoded::parse(form).find(|(key, _)| key == "back").unwrap_or_default().1)
+fn go_back(context: &PageContext, form: &[u8]) -> Page {
+    context.go_to(&form_urlencoded::parse(form).find(|(key, _)| key == "back").unwrap_or_default().1)
 }
 
 pub async fn job(
     monitor: State<Monitor>,
-    Extension(visit): Extension<Visit>,
+    caller: Caller,
+    context: PageContext,
     Path((name, verb)): Path<(String, String)>,
 ) -> Page {
-    let (page, name) = (format!("jobs/{}", segment(&name)), Path(name));
+    let page = format!("jobs/{}", segment(&name));
     match &*verb {
-        "pause" => editing::pause(monitor, name).await.and(visit.go_to(&page)),
-        "resume" => editing::resume(monitor, name).await.and(visit.go_to(&page)),
-        "rerun" => editing::rerun(monitor, name).await.and(visit.go_to(&format!("{page}?done=rerun"))),
-        "remove" => editing::remove(monitor, name).await.and(visit.go_to("")),
-        _ => Err(ApiError::missing("action", verb)),
+        "pause" | "resume" => {
+            editing::set_paused(&monitor, &caller, &name, verb == "pause").await?;
+            context.go_to(&page)
+        }
+        "rerun" => {
+            editing::rerun(&monitor, &caller, &name).await?;
+            context.go_to(&format!("{page}?done=rerun"))
+        }
+        "remove" => {
+            editing::remove(&monitor, &caller, &name).await?;
+            context.go_to("")
+        }
+        _ => Err(Error::not_found("action", &verb).into()),
     }
 }
 
 pub async fn acknowledge(
     monitor: State<Monitor>,
-    Extension(visit): Extension<Visit>,
+    caller: Caller,
+    context: PageContext,
     id: Path<String>,
     form: Bytes,
 ) -> Page {
-    alerts::acknowledge(monitor, id).await.and(go_back(&visit, &form))
+    alerts::acknowledge(&monitor, &caller, &id).await?;
+    go_back(&context, &form)
 }
 
-pub async fn silence(monitor: State<Monitor>, Extension(visit): Extension<Visit>, form: Bytes) -> Page {
+pub async fn silence(monitor: State<Monitor>, caller: Caller, context: PageContext, form: Bytes) -> Page {
     let fields = form_urlencoded::parse(&form).filter(|(key, _)| key != "csrf" && key != "back");
     let fields = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
-    silences::add(monitor, Body(Params::parse(fields.as_bytes())?)).await.and(go_back(&visit, &form))
+    silences::add(&monitor, &caller, Params::parse(fields.as_bytes())?).await?;
+    go_back(&context, &form)
 }
 
-pub async fn end_silence(
-    monitor: State<Monitor>,
-    Extension(visit): Extension<Visit>,
-    id: Path<crate::model::Name>,
-) -> Page {
-    silences::end(monitor, id).await.and(visit.go_to("silences"))
+pub async fn end_silence(monitor: State<Monitor>, caller: Caller, context: PageContext, id: Path<String>) -> Page {
+    silences::end(&monitor, &caller, &id).await?;
+    context.go_to("silences")
 }

@@ -1,61 +1,61 @@
 //! `/alerts`, `/alerts/ID` and `/silences`.
 
 use askama::Template;
-use axum::Extension;
 use axum::extract::{Path, State};
 use strum::VariantArray;
 
-use super::visit::{Page, Visit};
-use super::words::Card;
-use crate::api::alerts::{self, AlertsQuery, Delivery, Wanted};
-use crate::api::{Limit, Params, silences};
+use super::context::{Page, PageContext};
+use crate::api::Params;
 use crate::model::Kind;
 use crate::monitor::Monitor;
+use crate::service::alerts::{self, AlertDetail, AlertState, Alerts, AlertsQuery, Delivery, ExplainedAlert};
+use crate::service::{Caller, Limit, silences};
 use crate::views::SilenceView;
 
 #[derive(Template)]
 #[template(path = "web/alerts.html")]
 struct AlertsPage<'a> {
-    visit: &'a Visit,
-    state: Wanted,
+    context: &'a PageContext,
+    state: AlertState,
     job: Option<String>,
-    cards: Vec<Card>,
+    alerts: Vec<ExplainedAlert>,
     next: Option<String>,
 }
 
 #[derive(Template)]
 #[template(path = "web/alert.html")]
 struct AlertPage<'a> {
-    visit: &'a Visit,
-    card: Card,
+    context: &'a PageContext,
+    alert: ExplainedAlert,
     deliveries: Vec<Delivery>,
 }
 
 #[derive(Template)]
 #[template(path = "web/silences.html")]
 struct SilencesPage<'a> {
-    visit: &'a Visit,
+    context: &'a PageContext,
     silences: Vec<SilenceView>,
 }
 
 pub async fn list(
-    State(monitor): State<Monitor>,
-    Extension(visit): Extension<Visit>,
+    monitor: State<Monitor>,
+    caller: Caller,
+    context: PageContext,
     Params(query): Params<AlertsQuery>,
 ) -> Page {
     let (state, job) = (query.state, query.job.clone());
-    let (found, next) = alerts::select(&monitor, AlertsQuery { limit: Limit(Some(30)), ..query }).await?;
-    visit.show(AlertsPage { visit: &visit, state, job, cards: Card::all(&monitor, &found), next })
+    let Alerts { alerts, next } =
+        alerts::list(&monitor, &caller, AlertsQuery { limit: Limit(Some(30)), ..query }).await?;
+    context.show(AlertsPage { context: &context, state, job, alerts, next })
 }
 
-pub async fn one(State(monitor): State<Monitor>, Extension(visit): Extension<Visit>, Path(id): Path<String>) -> Page {
-    let card = Card::all(&monitor, &[alerts::find(&monitor, &id).await?]).remove(0);
-    let deliveries = alerts::one(State(monitor), Path(id)).await?.0.deliveries;
-    visit.show(AlertPage { visit: &visit, card, deliveries })
+pub async fn one(monitor: State<Monitor>, caller: Caller, context: PageContext, id: Path<String>) -> Page {
+    let AlertDetail { alert, deliveries } = alerts::get(&monitor, &caller, &id).await?;
+    context.show(AlertPage { context: &context, alert, deliveries })
 }
 
-pub async fn silences(monitor: State<Monitor>, Extension(visit): Extension<Visit>) -> Page {
-    let mut silences = silences::list(monitor).await.0.silences;
+pub async fn silences(monitor: State<Monitor>, caller: Caller, context: PageContext) -> Page {
+    let mut silences = silences::list(&monitor, &caller)?.silences;
     silences.sort_by_key(|silence| !silence.active);
-    visit.show(SilencesPage { visit: &visit, silences })
+    context.show(SilencesPage { context: &context, silences })
 }

@@ -3,19 +3,20 @@
 use std::collections::BTreeMap;
 
 use askama::Template;
-use axum::Extension;
 use axum::body::Bytes;
-use axum::extract::{Path, State};
+use axum::extract::State;
 use axum::response::IntoResponse;
 use serde_json::{Map, Value};
 use strum::VariantArray;
 
-use super::visit::{Page, Visit};
-use crate::api::editing::{self, Preview};
-use crate::api::{ApiError, Body, Params};
+use super::context::{Page, PageContext};
+use crate::api::ApiError;
+use crate::api::Params;
 use crate::model::JobSettings;
 use crate::monitor::Monitor;
 use crate::schedule::Dialect;
+use crate::service::schedules::{self, Preview};
+use crate::service::{Caller, Error, editing, jobs};
 use crate::views::segment;
 
 const SCHEDULES: [(&str, &str); 3] = [
@@ -36,31 +37,37 @@ const FIELDS: [(&str, &str, &str); 8] = [
 ];
 
 /// The form as it was typed. `job` is there when an existing job is edited.
-type Typed = BTreeMap<String, String>;
+type Form = BTreeMap<String, String>;
 
 #[derive(Template)]
 #[template(path = "web/edit.html")]
 struct EditPage<'a> {
-    visit: &'a Visit,
-    typed: &'a Typed,
-    preview: Result<Preview, ApiError>,
+    context: &'a PageContext,
+    typed: &'a Form,
+    preview: Result<Preview, Error>,
     error: Option<String>,
 }
 
 #[derive(Template)]
 #[template(path = "web/preview.html")]
 struct PreviewPart<'a> {
-    visit: &'a Visit,
-    preview: Result<Preview, ApiError>,
+    context: &'a PageContext,
+    preview: Result<Preview, Error>,
 }
 
-fn fire_times(monitor: &Monitor, typed: &Typed) -> Result<Preview, ApiError> {
-    Preview::of(monitor, settings(typed, Map::new())?)
+fn fire_times(monitor: &Monitor, caller: &Caller, typed: &Form) -> Result<Preview, Error> {
+    schedules::preview(monitor, caller, settings(typed, Map::new())?)
 }
 
 impl<'a> EditPage<'a> {
-    fn new(monitor: &Monitor, visit: &'a Visit, typed: &'a Typed, error: Option<String>) -> Self {
-        Self { visit, typed, preview: fire_times(monitor, typed), error }
+    fn new(
+        monitor: &Monitor,
+        caller: &Caller,
+        context: &'a PageContext,
+        typed: &'a Form,
+        error: Option<String>,
+    ) -> Self {
+        Self { context, typed, preview: fire_times(monitor, caller, typed), error }
     }
 
     fn value(&self, key: &str) -> &str {
@@ -68,14 +75,15 @@ impl<'a> EditPage<'a> {
     }
 }
 
-fn registered(monitor: &Monitor, job: &str) -> Option<Map<String, Value>> {
-    let live = monitor.live();
-    let settings = serde_json::to_value(live.engine.job(job)?.registered()).ok()?;
-    Some(settings.as_object().cloned().unwrap_or_default())
+fn saved_settings(monitor: &Monitor, caller: &Caller, job: &str) -> Result<Map<String, Value>, Error> {
+    match serde_json::to_value(jobs::settings(monitor, caller, job)?) {
+        Ok(Value::Object(settings)) => Ok(settings),
+        _ => Ok(Map::new()),
+    }
 }
 
 /// `kept` has the job's settings so far, of which those that the form lacks stay as they are.
-fn settings(typed: &Typed, mut kept: Map<String, Value>) -> Result<JobSettings, ApiError> {
+fn settings(typed: &Form, mut kept: Map<String, Value>) -> Result<JobSettings, Error> {
     for (key, _) in SCHEDULES {
         kept.insert(
             key.into(),
@@ -91,17 +99,13 @@ fn settings(typed: &Typed, mut kept: Map<String, Value>) -> Result<JobSettings, 
         let number = text.and_then(|text| text.parse::<u32>().ok()).filter(|_| key == "failures");
         kept.insert(key.into(), number.map_or(text.into(), Value::from));
     }
-    serde_path_to_error::deserialize(Value::Object(kept)).map_err(|cause| ApiError::bad(cause.to_string()))
+    serde_path_to_error::deserialize(Value::Object(kept)).map_err(|cause| Error::invalid(cause.to_string()))
 }
 
-pub async fn form(
-    State(monitor): State<Monitor>,
-    Extension(visit): Extension<Visit>,
-    Params(query): Params<Typed>,
-) -> Page {
-    let mut typed = Typed::new();
+pub async fn form(monitor: State<Monitor>, caller: Caller, context: PageContext, Params(query): Params<Form>) -> Page {
+    let mut typed = Form::new();
     if let Some(job) = query.get("job") {
-        for (key, value) in registered(&monitor, job).ok_or_else(|| ApiError::missing("job", job))? {
+        for (key, value) in saved_settings(&monitor, &caller, job)? {
             let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             match SCHEDULES.iter().any(|(sort, _)| *sort == key) {
                 true => typed.extend([("sort".into(), key), ("schedule".into(), text)]),
@@ -110,31 +114,35 @@ pub async fn form(
         }
     }
     typed.extend(query);
-    visit.show(EditPage::new(&monitor, &visit, &typed, None))
+    context.show(EditPage::new(&monitor, &caller, &context, &typed, None))
 }
 
 pub async fn preview(
-    State(monitor): State<Monitor>,
-    Extension(visit): Extension<Visit>,
-    Params(typed): Params<Typed>,
+    monitor: State<Monitor>,
+    caller: Caller,
+    context: PageContext,
+    Params(typed): Params<Form>,
 ) -> Page {
-    visit.show(PreviewPart { visit: &visit, preview: fire_times(&monitor, &typed) })
+    context.show(PreviewPart { context: &context, preview: fire_times(&monitor, &caller, &typed) })
 }
 
-pub async fn save(State(monitor): State<Monitor>, Extension(visit): Extension<Visit>, form: Bytes) -> Page {
-    let typed: Typed = Params::parse(&form)?;
+pub async fn save(monitor: State<Monitor>, caller: Caller, context: PageContext, form: Bytes) -> Page {
+    let typed: Form = Params::parse(&form)?;
     let name = typed.get("job").or(typed.get("name")).map_or("", |name| name.trim());
     let saving = async {
-        let kept = registered(&monitor, name);
-        if kept.is_some() && !typed.contains_key("job") {
-            return Err(ApiError::bad(format!("there is already a job `{name}`: edit it from its page")));
+        if typed.contains_key("job") {
+            let kept = saved_settings(&monitor, &caller, name)?;
+            editing::save(&monitor, &caller, name, settings(&typed, kept)?).await
+        } else {
+            editing::add(&monitor, &caller, name, settings(&typed, Map::new())?).await
         }
-        editing::put(State(monitor.clone()), Path(name.into()), Body(settings(&typed, kept.unwrap_or_default())?)).await
     };
     match saving.await {
-        Ok(_) => visit.go_to(&format!("jobs/{}", segment(name))),
+        Ok(_) => context.go_to(&format!("jobs/{}", segment(name))),
         Err(error) => {
-            Ok((error.status, visit.show(EditPage::new(&monitor, &visit, &typed, Some(error.message)))).into_response())
+            let error = ApiError::from(error);
+            Ok((error.status, context.show(EditPage::new(&monitor, &caller, &context, &typed, Some(error.message))))
+                .into_response())
         }
     }
 }

@@ -1,27 +1,27 @@
 //! `/jobs/NAME`.
 
 use askama::Template;
-use axum::Extension;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, header};
 use serde::Deserialize;
 use strum::VariantArray;
 
 use super::charts::{self, Chart};
-use super::visit::{Page, Visit};
-use super::words::{Card, millis};
-use crate::api::jobs::{self, Runs, RunsQuery};
+use super::context::{Page, PageContext};
+use super::format::millis;
+use crate::api::Params;
+use crate::api::jobs::{Runs, RunsQuery};
 use crate::api::stats::{self, Range, Stats, StatsQuery};
-use crate::api::{Limit, Params};
 use crate::config::Config;
-use crate::model::{Alert, text};
+use crate::model::text;
 use crate::monitor::Monitor;
 use crate::schedule::Zone;
-use crate::store::AlertFilter;
+use crate::service::alerts::{self, AlertState, AlertsQuery, ExplainedAlert};
+use crate::service::{Caller, Limit, jobs};
 use crate::views::{JobState, JobView, segment};
 
 #[derive(Deserialize)]
-pub struct Choices {
+pub struct JobPageQuery {
     range: Option<Range>,
     cursor: Option<u64>,
     /// What the form before this page did.
@@ -31,11 +31,11 @@ pub struct Choices {
 #[derive(Template)]
 #[template(path = "web/job.html")]
 struct JobPage<'a> {
-    visit: &'a Visit,
+    context: &'a PageContext,
     job: JobView,
     zone: Zone,
-    cards: Vec<Card>,
-    past: Vec<Card>,
+    alerts: Vec<ExplainedAlert>,
+    past: Vec<ExplainedAlert>,
     stats: Stats,
     run_chart: Chart,
     duration_chart: Chart,
@@ -81,40 +81,36 @@ fn recipes(config: &Config, headers: &HeaderMap, job: &str) -> [(&'static str, S
 }
 
 pub async fn page(
-    State(monitor): State<Monitor>,
-    Extension(visit): Extension<Visit>,
+    monitor: State<Monitor>,
+    caller: Caller,
+    context: PageContext,
     Path(name): Path<String>,
     headers: HeaderMap,
-    Params(choices): Params<Choices>,
+    Params(query): Params<JobPageQuery>,
 ) -> Page {
-    let (state, path) = (|| State(monitor.clone()), || Path(name.clone()));
-    let job = jobs::one(state(), path()).await?.0;
-    let stats = stats::stats(state(), path(), Params(StatsQuery { range: choices.range })).await?.0;
+    let (state, path) = (|| monitor.clone(), || Path(name.clone()));
+    let job = jobs::get(&monitor, &caller, &name)?;
+    let stats = stats::stats(state(), path(), Params(StatsQuery { range: query.range })).await?.0;
     let runs =
-        jobs::runs(state(), path(), Params(RunsQuery { limit: Limit(Some(20)), cursor: choices.cursor })).await?.0;
-    let past = monitor
-        .store
-        .alerts(AlertFilter { job: Some(&name), only_resolved: true, before: u64::MAX, limit: 10 })
-        .await?;
-    let (mut open, zone): (Vec<Alert>, Zone) = {
-        let engine = &monitor.live().engine;
-        let of_its_pool = engine.open_alerts().filter(|alert| job.pool.is_some() && alert.subject.pool == job.pool);
-        let zone = engine.job(&name).map_or(visit.zone.clone(), |it| it.job.zone.clone());
-        (engine.alerts_of_job(&name).chain(of_its_pool).take(20).cloned().collect(), zone)
-    };
-    open.sort_by_key(|alert| std::cmp::Reverse(alert.severity));
-    visit.show(JobPage {
-        visit: &visit,
-        cards: Card::all(&monitor, &open),
-        past: Card::all(&monitor, &past),
-        run_chart: charts::runs(&stats, &zone, visit.now),
+        crate::api::jobs::runs(state(), path(), Params(RunsQuery { limit: Limit(Some(20)), cursor: query.cursor }))
+            .await?
+            .0;
+    let past =
+        AlertsQuery { state: AlertState::Resolved, job: Some(name.clone()), limit: Limit(Some(10)), cursor: None };
+    let past = alerts::list(&monitor, &caller, past).await?.alerts;
+    let zone = job.timezone.clone();
+    context.show(JobPage {
+        context: &context,
+        alerts: alerts::open_around(&monitor, &caller, &name)?,
+        past,
+        run_chart: charts::runs(&stats, &zone, context.now),
         duration_chart: charts::durations(
             &stats,
             [("baseline", job.baseline_ms), ("limit", job.slow_limit_ms)],
             &zone,
-            visit.now,
+            context.now,
         ),
-        was_rerun: choices.done.as_deref() == Some("rerun"),
+        was_rerun: query.done.as_deref() == Some("rerun"),
         recipes: recipes(&monitor.config(), &headers, &name),
         job,
         zone,

@@ -3,7 +3,6 @@
 //! A session is an expiry signed with the token. It does not hold the token, any replica can check it, and it ends
 //! when the token is taken out of the config.
 
-use axum::Extension;
 use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
@@ -14,11 +13,12 @@ use base64::Engine as _;
 use ring::hmac;
 use serde::Deserialize;
 
-use super::visit::{Page, Visit};
+use super::context::{Page, PageContext};
 use crate::api::{ApiError, Params, access, small_body};
 use crate::config::{Config, Scope, Token};
 use crate::monitor::Monitor;
 use crate::secret::Secret;
+use crate::service::{Caller, status};
 use crate::time::Span;
 
 const LIFETIME: Span = Span::from_days(30);
@@ -53,7 +53,7 @@ fn from_elsewhere() -> ApiError {
     )
 }
 
-fn identify(visit: &mut Visit, monitor: &Monitor, request: &Parts, scope: Scope) -> Result<(), ApiError> {
+fn identify(context: &mut PageContext, monitor: &Monitor, request: &Parts, scope: Scope) -> Result<Caller, ApiError> {
     let (config, headers) = (monitor.config(), &request.headers);
     // Following a link from a mail or a chat is cross-site too, and shows that site nothing.
     let is_navigation = request.method != Method::POST
@@ -62,45 +62,46 @@ fn identify(visit: &mut Visit, monitor: &Monitor, request: &Parts, scope: Scope)
     if !is_navigation && access::is_cross_site(&config, headers) {
         return Err(from_elsewhere());
     }
-    let token = if config.tokens.is_empty() {
-        access::check_host(&config, headers).map(|()| None)?
+    let caller = if config.tokens.is_empty() {
+        access::check_host(&config, headers).map(|()| Caller::NOBODY)?
     } else {
         let session = session_token(&config, headers);
-        visit.signed_in = session.is_some();
+        context.signed_in = session.is_some();
         access::authorize(&config, headers, access::bearer(headers).or(session.map(|it| it.token.expose())), scope)?
     };
-    visit.can_change = token.is_none_or(|token| token.allows(Scope::Admin));
-    visit.csrf = sign(token.map_or(&PROCESS_KEY, |token| token.token.expose()), "csrf");
-    (visit.zone, visit.store_down) = (config.plan.zone.clone(), monitor.health.store_error().is_some());
-    visit.firing = monitor.live().engine.open_alerts().count();
-    Ok(())
+    context.can_change = caller.may(Scope::Admin);
+    context.csrf = sign(caller.token().map_or(&PROCESS_KEY, |token| token.token.expose()), "csrf");
+    context.zone = config.plan.zone.clone();
+    context.status = status::summary(monitor, &caller)?;
+    Ok(caller)
 }
 
-async fn checked_form(visit: &Visit, body: Body) -> Result<Bytes, ApiError> {
+async fn checked_form(context: &PageContext, body: Body) -> Result<Bytes, ApiError> {
     let form = small_body(body).await?;
     let is_ours =
-        form_urlencoded::parse(&form).any(|(key, value)| key == "csrf" && Secret::from(&*visit.csrf).is(&value));
+        form_urlencoded::parse(&form).any(|(key, value)| key == "csrf" && Secret::from(&*context.csrf).is(&value));
     if is_ours { Ok(form) } else { Err(from_elsewhere()) }
 }
 
-/// Lets a request through to its page with a [`Visit`], and shows any refusal as a page.
+/// Lets a request through to its page with its [`Caller`] and [`PageContext`], and shows any refusal as a page.
 pub async fn admit(monitor: &Monitor, scope: Scope, request: Request, next: Next) -> Response {
     let (mut request, mut body) = request.into_parts();
-    let mut visit = Visit::stranger(&request.uri);
+    let mut context = PageContext::stranger(&request.uri);
     if request.method == Method::POST {
         // A form's target is no page to come back to after signing in.
-        visit.here.clear();
+        context.here.clear();
     }
     let admitted = async {
-        identify(&mut visit, monitor, &request, scope)?;
+        let caller = identify(&mut context, monitor, &request, scope)?;
         if request.method == Method::POST {
-            body = checked_form(&visit, body).await?.into();
+            body = checked_form(&context, body).await?.into();
         }
-        request.extensions.insert(visit.clone());
+        request.extensions.insert(caller);
+        request.extensions.insert(context.clone());
         let mut response = next.run(Request::from_parts(request, body)).await;
         response.extensions_mut().remove::<ApiError>().map_or(Ok(response), Err)
     };
-    admitted.await.unwrap_or_else(|error| visit.refuse(error))
+    admitted.await.unwrap_or_else(|error| context.refuse(error))
 }
 
 #[derive(Deserialize)]
@@ -117,27 +118,28 @@ fn cookie(value: &str, lifetime: Span, is_secure: bool) -> [(header::HeaderName,
     [(header::SET_COOKIE, format!("tickwatch={value}; Max-Age={}; HttpOnly; SameSite=Lax{secure}", lifetime.secs()))]
 }
 
-pub async fn sign_in(State(monitor): State<Monitor>, request: Request) -> Response {
+pub async fn sign_in(monitor: State<Monitor>, request: Request) -> Response {
     let (config, (request, body)) = (monitor.config(), request.into_parts());
-    let mut visit = Visit::stranger(&request.uri);
+    let mut context = PageContext::stranger(&request.uri);
     let signing = async {
         let form: SignIn = Params::parse(&small_body(body).await?)?;
-        visit.here.clone_from(&form.back);
+        context.here.clone_from(&form.back);
         if access::is_cross_site(&config, &request.headers) {
             return Err(from_elsewhere());
         }
-        let token = access::find_token(&config, form.token.trim()).filter(|token| token.allows(Scope::Read));
+        let caller = Caller::with_token(&config, form.token.trim());
+        let token = caller.as_ref().and_then(Caller::token).filter(|token| token.allows(Scope::Read));
         let token = token.ok_or_else(|| {
             ApiError::new(StatusCode::UNAUTHORIZED, "That is not a token with the read or admin scope.")
         })?;
         let is_secure =
             request.headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-        Ok((cookie(&session(token, (visit.now + LIFETIME).secs()), LIFETIME, is_secure), visit.go_to(&form.back))
+        Ok((cookie(&session(token, (context.now + LIFETIME).secs()), LIFETIME, is_secure), context.go_to(&form.back))
             .into_response())
     };
-    signing.await.unwrap_or_else(|error| visit.refuse(error))
+    signing.await.unwrap_or_else(|error| context.refuse(error))
 }
 
-pub async fn sign_out(Extension(visit): Extension<Visit>) -> Page {
-    Ok((cookie("", Span::ZERO, false), visit.go_to("")).into_response())
+pub async fn sign_out(context: PageContext) -> Page {
+    Ok((cookie("", Span::ZERO, false), context.go_to("")).into_response())
 }

@@ -1,11 +1,10 @@
 //! `/timeline`: a lane for each pool or host, where a wait lines up with the run that caused it.
 
 use askama::Template;
-use axum::Extension;
 use axum::extract::State;
 
 use super::charts::{Axis, Shape, Tick};
-use super::visit::{Page, Visit};
+use super::context::{Page, PageContext};
 use crate::api::Params;
 use crate::api::timeline::{Bar, Timeline, TimelineQuery, timeline};
 use crate::model::Status;
@@ -20,7 +19,7 @@ const NOTICEABLE: Span = Span::from_secs(3);
 #[derive(Template)]
 #[template(path = "web/timeline.html")]
 struct TimelinePage<'a> {
-    visit: &'a Visit,
+    context: &'a PageContext,
     query: TimelineQuery,
     span: Span,
     timeline: Timeline,
@@ -31,7 +30,7 @@ struct TimelinePage<'a> {
 impl TimelinePage<'_> {
     /// Each run, after its wait for a start.
     fn shapes(&self, bars: &[Bar]) -> Vec<Shape> {
-        let (now, clock) = (self.visit.now, |time| self.visit.zone.local(time).format("%H:%M:%S"));
+        let (now, clock) = (self.context.now, |time| self.context.zone.local(time).format("%H:%M:%S"));
         let mut shapes = Vec::new();
         for bar in bars {
             let began = bar.started_at.unwrap_or(now);
@@ -60,12 +59,8 @@ impl TimelinePage<'_> {
     }
 }
 
-pub async fn page(
-    State(monitor): State<Monitor>,
-    Extension(visit): Extension<Visit>,
-    Params(query): Params<TimelineQuery>,
-) -> Page {
-    let (span, timeline) = (query.span.unwrap_or(SPANS[1]), timeline(State(monitor), Params(query.clone())).await?.0);
+pub async fn page(monitor: State<Monitor>, context: PageContext, Params(query): Params<TimelineQuery>) -> Page {
+    let (span, timeline) = (query.span.unwrap_or(SPANS[1]), timeline(monitor, Params(query.clone())).await?.0);
     let axis = Axis { from: timeline.from, until: timeline.until };
-    visit.show(TimelinePage { visit: &visit, query, span, timeline, axis, ticks: axis.ticks(&visit.zone) })
+    context.show(TimelinePage { context: &context, query, span, timeline, axis, ticks: axis.ticks(&context.zone) })
 }

@@ -6,13 +6,13 @@ use crate::support::imports::Imports;
 use crate::support::repo_file;
 
 /// A module may use only those before it.
-const ORDER: [&str; 21] = [
+const ORDER: [&str; 22] = [
     "time", "clock", "memory", "secret", "mask", "outbound", "schedule", "model", "engine", "config", "sources",
-    "routing", "views", "store", "monitor", "notify", "metrics", "api", "web", "server", "cli",
+    "routing", "views", "store", "monitor", "notify", "metrics", "service", "api", "web", "server", "cli",
 ];
 const PURE: [&str; 5] = ["time", "schedule", "model", "engine", "routing"];
 /// Folders whose circles are not broken yet.
-const TANGLED: &[&str] = &["engine/", "monitor/", "store/", "web/", "sources/logs/formats/"];
+const TANGLED: &[&str] = &["engine/", "monitor/", "store/", "sources/logs/formats/"];
 
 /// Each source file, with its module and its text.
 fn sources() -> Vec<(String, String, String)> {

@@ -1,71 +1,44 @@
-//! What is around the jobs: hosts, pools, sources and receivers.
+//! How tickwatch itself is doing: its sources, receivers, database and metrics.
 
-use axum::Json;
-use axum::extract::State;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::ApiError;
-use crate::model::{Holder, Kind, Name};
+use super::caller::Caller;
+use super::error::{Error, ErrorKind, Result};
+use crate::config::Scope;
+use crate::metrics;
+use crate::model::{Kind, Name};
 use crate::monitor::{Monitor, Rejection};
-use crate::time::{Span, Timestamp};
+use crate::time::Timestamp;
 
-#[derive(Serialize, JsonSchema)]
-pub struct Hosts {
-    /// Those with alerts first.
-    pub hosts: Vec<HostView>,
-    pub pools: Vec<PoolView>,
+/// What every page shows.
+#[derive(Clone, Copy, Default)]
+pub struct Summary {
+    pub open_alerts: usize,
+    pub store_down: bool,
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct HostView {
-    pub name: Name,
-    pub last_seen_at: Timestamp,
-    /// Its clock less tickwatch's.
-    pub clock_skew_ms: Option<i64>,
-    /// The jobs that last ran there.
-    pub jobs: usize,
-    pub alerts: Vec<Kind>,
+pub fn summary(monitor: &Monitor, caller: &Caller) -> Result<Summary> {
+    caller.require(Scope::Read)?;
+    let open_alerts = monitor.live().engine.open_alerts().count();
+    Ok(Summary { open_alerts, store_down: monitor.health.store_error().is_some() })
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct PoolView {
-    pub name: Name,
-    pub host: Option<Name>,
-    pub size: Option<u32>,
-    pub active: u32,
-    pub queued: Option<u32>,
-    pub held_by: Vec<Holder>,
-    pub saturated: bool,
+/// Anyone may ask, so there is no caller, and the reason is only in the log.
+pub fn ready(monitor: &Monitor) -> Result<()> {
+    match monitor.health.store_error() {
+        Some(_) => Err(Error::new(ErrorKind::Unavailable, "the database cannot take events: see tickwatch's log")),
+        None => Ok(()),
+    }
 }
 
-pub async fn hosts(State(monitor): State<Monitor>) -> Json<Hosts> {
-    let engine = &monitor.live().engine;
-    let mut jobs: foldhash::HashMap<&Name, usize> = Default::default();
-    engine.jobs().filter_map(|watched| watched.last_host()).for_each(|host| *jobs.entry(host).or_default() += 1);
-    let host = |(name, host): (&Name, &crate::engine::Host)| HostView {
-        name: name.clone(),
-        last_seen_at: host.heard,
-        clock_skew_ms: host.skew().map(Span::millis),
-        jobs: jobs.get(name).copied().unwrap_or(0),
-        alerts: [Kind::HostSilent, Kind::ClockSkew]
-            .into_iter()
-            .filter(|kind| engine.alert(*kind, name, Some(name)).is_some())
-            .collect(),
-    };
-    let pools = engine.pools().map(|site| PoolView {
-        name: site.pool.clone(),
-        host: site.host.clone(),
-        size: site.size,
-        active: site.active(),
-        queued: site.sample.and_then(|sample| sample.queued),
-        held_by: site.holders(),
-        saturated: engine.alert(Kind::PoolSaturated, &site.pool, site.host.as_ref()).is_some(),
-    });
-    let mut all = Hosts { hosts: engine.hosts().map(host).collect(), pools: pools.collect() };
-    all.hosts.sort_unstable_by(|a, b| (a.alerts.is_empty(), &a.name).cmp(&(b.alerts.is_empty(), &b.name)));
-    all.pools.sort_by_key(|pool| !pool.saturated);
-    Json(all)
+/// The text of a scrape, in pieces.
+pub async fn metrics(
+    monitor: &Monitor,
+    caller: &Caller,
+) -> Result<impl Iterator<Item = prometheus::Result<String>> + use<>> {
+    caller.require(Scope::Read)?;
+    Ok(metrics::scrape(monitor).await)
 }
 
 /// The counts are this process's, since it started.
@@ -102,7 +75,8 @@ pub struct ReceiverView {
     pub failed: u64,
 }
 
-pub async fn sources(State(monitor): State<Monitor>) -> Result<Json<Sources>, ApiError> {
+pub async fn sources(monitor: &Monitor, caller: &Caller) -> Result<Sources> {
+    caller.require(Scope::Read)?;
     let (queued, config, health) = (monitor.store.queue_lengths().await?, monitor.config(), &monitor.health);
     let error = |kind, name: &Name| monitor.live().engine.alert(kind, name, None)?.finding.error().map(String::from);
     let source = |name: &Name| {
@@ -129,12 +103,12 @@ pub async fn sources(State(monitor): State<Monitor>) -> Result<Json<Sources>, Ap
         }
     };
     let (accepted_events, rejected_events) = health.totals();
-    Ok(Json(Sources {
+    Ok(Sources {
         accepted_events,
         rejected_events,
         sources: config.plan.sources.iter().map(source).collect(),
         receivers: config.plan.receivers.iter().map(receiver).collect(),
         rejections: health.rejections(),
         config_error: health.config_error.lock().clone(),
-    }))
+    })
 }

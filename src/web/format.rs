@@ -2,34 +2,14 @@
 
 use askama::filters::Safe;
 
-use super::visit::Visit;
-use crate::api::alerts::views;
-use crate::model::Alert;
-use crate::model::diagnosis::{Diagnosis, Language, clock_face};
-use crate::monitor::Monitor;
+use super::context::PageContext;
+use crate::model::diagnosis::clock_face;
 use crate::schedule::Zone;
+use crate::service::alerts::ExplainedAlert;
 use crate::time::{Span, Timestamp};
-use crate::views::{AlertView, segment};
+use crate::views::segment;
 
-/// An alert, ready to show.
-pub struct Card {
-    pub view: AlertView,
-    pub headline: String,
-    pub diagnosis: Diagnosis,
-    pub zone: Zone,
-}
-
-impl Card {
-    pub fn all(monitor: &Monitor, alerts: &[Alert]) -> Vec<Self> {
-        let card = |(alert, view): (&Alert, AlertView)| Self {
-            view,
-            headline: crate::notify::headline(alert, Language::En),
-            diagnosis: alert.diagnosis(),
-            zone: alert.context.zone.clone(),
-        };
-        alerts.iter().zip(views(monitor, alerts)).map(card).collect()
-    }
-
+impl ExplainedAlert {
     pub fn tone(&self) -> String {
         if self.view.resolved_at.is_some() { "resolved".into() } else { self.view.severity.to_string() }
     }
@@ -62,7 +42,7 @@ pub fn millis(millis: &i64) -> Span {
     Span::from_millis(*millis)
 }
 
-impl Visit {
+impl PageContext {
     pub fn job(&self, name: &str) -> String {
         format!("{}jobs/{}", self.root, segment(name))
     }

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use axum::Json;
-use axum::extract::{Path, State};
-use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ApiError, Body};
+use super::caller::Caller;
+use super::error::{Error, Result};
 use crate::clock;
+use crate::config::Scope;
 use crate::model::{Control, Kind, Matcher, Name, Severity, Silence, text};
 use crate::monitor::Monitor;
 use crate::time::{Span, Timestamp};
@@ -42,17 +41,16 @@ pub struct Silences {
     pub silences: Vec<SilenceView>,
 }
 
-pub async fn list(State(monitor): State<Monitor>) -> Json<Silences> {
+pub fn list(monitor: &Monitor, caller: &Caller) -> Result<Silences> {
+    caller.require(Scope::Read)?;
     let now = clock::now();
-    Json(Silences {
+    Ok(Silences {
         silences: monitor.live().router.silences().iter().rev().map(|it| SilenceView::new(it, now)).collect(),
     })
 }
 
-pub async fn add(
-    State(monitor): State<Monitor>,
-    Body(new): Body<NewSilence>,
-) -> Result<(StatusCode, Json<SilenceView>), ApiError> {
+pub async fn add(monitor: &Monitor, caller: &Caller, new: NewSilence) -> Result<SilenceView> {
+    caller.require(Scope::Admin)?;
     let now = clock::now();
     let matcher = Matcher {
         job: Vec::from_iter(new.job),
@@ -66,18 +64,18 @@ pub async fn add(
     };
     let until = new.until.xor(new.length.map(|length| now + length)).filter(|until| *until > now);
     let until = until.ok_or_else(|| {
-        ApiError::bad("say when it ends, which must be in the future: give `for`, such as 2h, or `until`")
+        Error::invalid("say when it ends, which must be in the future: give `for`, such as 2h, or `until`")
     })?;
     if matcher == Matcher::default() {
-        return Err(ApiError::bad(
+        return Err(Error::invalid(
             "say what to silence: give a job, host, kind or the like, or the job `*` for every job",
         ));
     }
     if new.reason.trim().is_empty() {
-        return Err(ApiError::bad("reason: is missing: say why, for whoever is on call next"));
+        return Err(Error::invalid("reason: is missing: say why, for whoever is on call next"));
     }
     if monitor.live().router.silences().iter().filter(|silence| now < silence.until).count() >= MOST_ACTIVE {
-        return Err(ApiError::bad(format!(
+        return Err(Error::invalid(format!(
             "there are already the limit of {MOST_ACTIVE} silences: end some, or use `*`"
         )));
     }
@@ -85,13 +83,14 @@ pub async fn add(
     let silence = Silence { id, matcher, from: now, until, reason: text::clip(new.reason.trim(), 1000) };
     let view = SilenceView::new(&silence, now);
     monitor.control(Control::Silence(silence.into())).await?;
-    Ok((StatusCode::CREATED, Json(view)))
+    Ok(view)
 }
 
-pub async fn end(State(monitor): State<Monitor>, Path(id): Path<Name>) -> Result<StatusCode, ApiError> {
+pub async fn end(monitor: &Monitor, caller: &Caller, id: &str) -> Result<()> {
+    caller.require(Scope::Admin)?;
     if monitor.live().router.silences().iter().all(|silence| silence.id != id) {
-        return Err(ApiError::missing("silence", &id));
+        return Err(Error::not_found("silence", id));
     }
-    monitor.control(Control::EndSilence(id)).await?;
-    Ok(StatusCode::NO_CONTENT)
+    monitor.control(Control::EndSilence(id.into())).await?;
+    Ok(())
 }

@@ -1,22 +1,22 @@
 //! What every page knows of its request, and the two answers that a page can give.
 
-use std::sync::LazyLock;
-
 use askama::Template;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 
 use crate::api::ApiError;
+use crate::monitor::Monitor;
 use crate::schedule::Zone;
+use crate::service::status::Summary;
 use crate::time::Timestamp;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
-static ASSETS: LazyLock<u32> =
-    LazyLock::new(|| xxhash_rust::xxh3::xxh3_64([super::STYLE, super::SCRIPT, super::ICON].concat().as_bytes()) as u32);
 
 #[derive(Clone)]
-pub struct Visit {
+pub struct PageContext {
     /// The way up to `/`. Every link is relative, so the pages work under any prefix.
     pub root: String,
     /// This page's path and query, from the root.
@@ -28,8 +28,16 @@ pub struct Visit {
     pub csrf: String,
     pub can_change: bool,
     pub signed_in: bool,
-    pub firing: usize,
-    pub store_down: bool,
+    pub status: Summary,
+}
+
+/// The page's guard has left it there.
+impl FromRequestParts<Monitor> for PageContext {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, _: &Monitor) -> Result<Self, ApiError> {
+        request.extensions.remove().ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "this needs a token"))
+    }
 }
 
 pub type Page = Result<Response, ApiError>;
@@ -37,11 +45,11 @@ pub type Page = Result<Response, ApiError>;
 #[derive(Template)]
 #[template(path = "web/problem.html")]
 struct Problem<'a> {
-    visit: &'a Visit,
+    context: &'a PageContext,
     error: ApiError,
 }
 
-impl Visit {
+impl PageContext {
     /// Of someone who may see and do nothing.
     pub fn stranger(uri: &Uri) -> Self {
         Self {
@@ -52,13 +60,12 @@ impl Visit {
             csrf: String::new(),
             can_change: false,
             signed_in: false,
-            firing: 0,
-            store_down: false,
+            status: Summary::default(),
         }
     }
 
     pub fn asset(&self, name: &str) -> String {
-        format!("{}assets/{name}?{:x}", self.root, *ASSETS)
+        format!("{}assets/{name}?{:x}", self.root, *super::assets::HASH)
     }
 
     /// The first segment of the path, which says where in the menu this is.
@@ -97,6 +104,6 @@ impl Visit {
     }
 
     pub fn refuse(&self, error: ApiError) -> Response {
-        (error.status, self.show(Problem { visit: self, error })).into_response()
+        (error.status, self.show(Problem { context: self, error })).into_response()
     }
 }

@@ -1,0 +1,20 @@
+//! What tickwatch does for whoever asks. The API and the pages are two ways in, and neither holds a rule of its own.
+//!
+//! Each call takes the [`Caller`] and checks its rights. Nothing here knows of HTTP requests.
+
+mod admission;
+pub mod alerts;
+mod caller;
+pub mod editing;
+mod error;
+pub mod hosts;
+pub mod ingest;
+pub mod jobs;
+mod paging;
+pub mod schedules;
+pub mod silences;
+pub mod status;
+
+pub use caller::Caller;
+pub use error::{Error, ErrorKind, Result};
+pub use paging::{Limit, keep_least};
