@@ -9,6 +9,7 @@ use crate::model::JobSettings;
 use crate::service::ingest::Receipt;
 use crate::service::{alerts, hosts, jobs, schedules, silences, status};
 use crate::sources::events::Written;
+use crate::sources::inventory::{Goodbye, InventoryReceipt, SentInventory};
 use crate::views::{JobView, SilenceView};
 
 pub fn routes() -> Vec<Route> {
@@ -23,6 +24,13 @@ pub fn routes() -> Vec<Route> {
             .does("Report one event, an array of them, or JSON Lines")
             .body::<Written>()
             .answer::<Receipt>(),
+        Route::new("POST /api/v1/instances", Access::Api(Scope::Ingest), ingest::inventory)
+            .does("Say that an instance is alive, and list all of its jobs")
+            .body::<SentInventory>()
+            .answer::<InventoryReceipt>(),
+        Route::new("POST /api/v1/instances/goodbye", Access::Api(Scope::Ingest), ingest::goodbye)
+            .does("Say that an instance is stopping")
+            .body::<Goodbye>(),
         ping("GET /ping/{*path}"),
         ping("POST /ping/{*path}"),
         ping("PUT /ping/{*path}"),

@@ -1,11 +1,11 @@
-//! Which events may come in.
+//! Which events and inventories may come in.
 
 use std::collections::{HashMap, HashSet};
 
 use super::caller::Caller;
 use super::error::{Error, ErrorKind, Result};
 use crate::config::Token;
-use crate::model::{Event, Name, Phase, limits};
+use crate::model::{Event, Name, Phase, Reporter, limits};
 use crate::monitor::Monitor;
 
 /// Judges the events of one request.
@@ -30,9 +30,11 @@ impl<'a> Admission<'a> {
         match &mut event {
             Event::Job(event) => {
                 self.admit_job("job", &mut event.job)?;
+                self.admit_reporter(&mut event.reporter);
                 self.count_run(&event.job, event.phase)?;
             }
             Event::Pool(sample) => {
+                self.admit_reporter(&mut sample.reporter);
                 if let Some(token) = self.token {
                     refuse_secret(token, "pool", &sample.pool)?;
                     require_cover(token, "pool", &sample.pool)?;
@@ -40,6 +42,22 @@ impl<'a> Admission<'a> {
             }
         }
         Ok(event)
+    }
+
+    /// An event loses a claim that its token may not make, and counts as any other. Senders and log shippers have
+    /// their own uses for a field called `application`.
+    fn admit_reporter(&self, reporter: &mut Option<Box<Reporter>>) {
+        if let (Some(token), Some(claimed)) = (self.token, reporter.as_mut())
+            && name_application(token, &mut claimed.application).is_err()
+        {
+            *reporter = None;
+        }
+    }
+
+    /// Gives the application its full name, and checks that the caller may speak for it.
+    pub fn admit_application(&self, application: &mut Name) -> Result<()> {
+        let Some(token) = self.token else { return Ok(()) };
+        name_application(token, application)
     }
 
     /// Gives the job its full name, and checks that the caller may report for it and that there is room for it.
@@ -103,6 +121,15 @@ fn add_prefix(token: &Token, field: &str, name: &mut Name) -> Result<()> {
             .map_err(|problem| Error::invalid(format!("{field}: with the token's prefix, it {problem}")))?;
     }
     Ok(())
+}
+
+/// A token for `billing.*` may speak for `billing`, as well as for `billing.eu`.
+fn name_application(token: &Token, application: &mut Name) -> Result<()> {
+    add_prefix(token, "application", application)?;
+    if [".*", "/*", "-*", "_*"].iter().any(|all_under| token.covers(&format!("{application}{all_under}"))) {
+        return Ok(());
+    }
+    require_cover(token, "application", application)
 }
 
 fn require_cover(token: &Token, field: &str, name: &str) -> Result<()> {

@@ -9,6 +9,7 @@ pub mod editing;
 mod error;
 pub mod hosts;
 pub mod ingest;
+pub mod instances;
 pub mod jobs;
 mod paging;
 pub mod schedules;

@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 
 use super::scalar::Scalar;
 use crate::model::{
-    Concurrency, Details, Event, Job, JobEvent, JobSettings, Name, Phase, PoolSample, Shard, Stated, Status, limits,
+    Concurrency, Details, Event, Job, JobEvent, JobSettings, Name, Phase, PoolSample, Reporter, Shard, Stated, Status,
+    limits,
 };
 use crate::schedule::{Dialect, Zone};
 use crate::time::{Span, Timestamp};
@@ -34,6 +35,10 @@ pub struct Written<'a> {
     run_id: Scalar<'a>,
     #[schemars(with = "Option<String>")]
     host: Scalar<'a>,
+    #[schemars(with = "Option<String>")]
+    application: Scalar<'a>,
+    #[schemars(with = "Option<String>")]
+    instance: Scalar<'a>,
     #[schemars(with = "Option<f64>")]
     duration_ms: Scalar<'a>,
     #[schemars(with = "Option<i32>")]
@@ -71,7 +76,7 @@ pub struct Written<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Sort {
+enum EventKind {
     Start,
     End,
     Progress,
@@ -79,12 +84,12 @@ enum Sort {
     Pool,
 }
 
-const SORTS: [(&str, Sort); 5] = [
-    ("start", Sort::Start),
-    ("end", Sort::End),
-    ("progress", Sort::Progress),
-    ("pool", Sort::Pool),
-    ("register", Sort::Register),
+const EVENT_KINDS: [(&str, EventKind); 5] = [
+    ("start", EventKind::Start),
+    ("end", EventKind::End),
+    ("progress", EventKind::Progress),
+    ("pool", EventKind::Pool),
+    ("register", EventKind::Register),
 ];
 pub const STATUSES: [(&str, Status); 4] = [
     ("success", Status::Success),
@@ -165,26 +170,26 @@ impl<'a> Written<'a> {
     }
 
     pub fn check(&self, now: Timestamp) -> Result<Event, String> {
-        let sort = field("event", self.event.choice(&SORTS))?
+        let kind = field("event", self.event.choice(&EVENT_KINDS))?
             .ok_or("event: is missing: give start, end, progress, register or pool")?;
         let at = field("at", time(&self.at).and_then(|at| check_ahead(at, now)))?;
         let (sent_at, host) = (field("sent_at", time(&self.sent_at))?, field("host", name(&self.host))?);
         let pool = field("pool", name(&self.pool))?;
         let exit_code = field("exit_code", self.exit_code.whole::<i32>("a whole number"))?;
         let status = field("status", self.status.choice(&STATUSES))?;
-        let phase = match sort {
-            Sort::Start => Phase::Start,
-            Sort::End => Phase::End(status.unwrap_or(if exit_code.unwrap_or(0) == 0 {
+        let phase = match kind {
+            EventKind::Start => Phase::Start,
+            EventKind::End => Phase::End(status.unwrap_or(if exit_code.unwrap_or(0) == 0 {
                 Status::Success
             } else {
                 Status::Failure
             })),
-            Sort::Progress if field("level", self.level.text())?.is_some_and(|level| is_error_level(&level)) => {
+            EventKind::Progress if field("level", self.level.text())?.is_some_and(|level| is_error_level(&level)) => {
                 Phase::Error
             }
-            Sort::Progress => Phase::Progress,
-            Sort::Register => Phase::Register,
-            Sort::Pool => {
+            EventKind::Progress => Phase::Progress,
+            EventKind::Register => Phase::Register,
+            EventKind::Pool => {
                 return Ok(Event::Pool(PoolSample {
                     pool: pool.ok_or("pool: is missing: give the pool's name")?,
                     size: field("size", self.size.whole(COUNT))?.filter(|size| *size > 0),
@@ -195,7 +200,7 @@ impl<'a> Written<'a> {
                     host,
                     at,
                     sent_at,
-                    reporter: None,
+                    reporter: self.reporter(),
                 }));
             }
         };
@@ -230,8 +235,14 @@ impl<'a> Written<'a> {
             host,
             duration,
             attempt,
-            reporter: None,
+            reporter: self.reporter(),
         }))
+    }
+
+    /// Log lines have their own uses for these two names, so a value that is no name is ignored as other fields are.
+    fn reporter(&self) -> Option<Box<Reporter>> {
+        let application = name(&self.application).ok()??;
+        Some(Box::new(Reporter { application, instance: name(&self.instance).ok().flatten() }))
     }
 
     fn shard(&self) -> Result<Option<Shard>, String> {

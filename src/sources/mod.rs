@@ -2,6 +2,7 @@
 
 pub mod actuator;
 pub mod events;
+pub mod inventory;
 pub mod logs;
 pub mod ping;
 pub mod polled;

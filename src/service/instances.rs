@@ -1,0 +1,74 @@
+//! Running reporters: their inventories and goodbyes, and the list of them.
+
+use super::admission::Admission;
+use super::caller::Caller;
+use super::error::{Error, Result};
+use super::ingest::parse_aside;
+use crate::config::Scope;
+use crate::model::{Action, Inventory, Name, Presence};
+use crate::monitor::Monitor;
+use crate::sources::inventory::{Goodbye, InventoryReceipt, JobProblem, SentInventory, SentJob};
+
+const PROBLEMS_LISTED: usize = 1000;
+
+/// `body` is an instance's whole inventory, which is its heartbeat too.
+pub async fn report(
+    monitor: &Monitor,
+    caller: &Caller,
+    body: impl AsRef<[u8]> + Send + 'static,
+) -> Result<InventoryReceipt> {
+    caller.require(Scope::Ingest)?;
+    let (inventory, receipt) =
+        parse_aside(monitor, caller, body, admit).await.inspect_err(|error| note_refusal(monitor, error))?;
+    monitor.submit([Action::Inventory(inventory.into())]).await?;
+    Ok(receipt)
+}
+
+pub async fn goodbye(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<()> {
+    caller.require(Scope::Ingest)?;
+    let admitted = Goodbye::parse(body).map_err(Error::invalid).and_then(|mut sent| {
+        Admission::new(monitor, caller, 0).admit_application(&mut sent.application)?;
+        Ok(sent)
+    });
+    let Goodbye { application, instance } = admitted.inspect_err(|error| note_refusal(monitor, error))?;
+    let inventory = Inventory { application, instance, presence: Presence::Goodbye, ..Inventory::default() };
+    Ok(monitor.submit([Action::Inventory(inventory.into())]).await?)
+}
+
+fn note_refusal(monitor: &Monitor, error: &Error) {
+    monitor.health.reject("http", "inventory".into(), &error.message);
+}
+
+fn admit(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<(Inventory, InventoryReceipt)> {
+    let SentInventory { mut application, instance, host, heartbeat, exclusive, jobs: entries } =
+        SentInventory::parse(body).map_err(Error::invalid)?;
+    let mut admission = Admission::new(monitor, caller, entries.len());
+    admission.admit_application(&mut application)?;
+
+    let (config, mut names) = (monitor.config(), foldhash::HashSet::<Name>::default());
+    let mut admit_job = |entry| {
+        let mut job = SentJob::read(entry)?;
+        admission.admit_job("name", &mut job.name).map_err(|error| error.message)?;
+        if !names.insert(job.name.clone()) {
+            return Err(format!("name: `{}` is listed twice, and the first counts", job.name));
+        }
+        Ok(job.into_listed(&config.plan))
+    };
+    let (mut jobs, mut problems) = (Vec::with_capacity(entries.len()), Vec::new());
+    for (index, entry) in entries.into_iter().enumerate() {
+        match admit_job(entry) {
+            Ok((job, fault)) => {
+                jobs.push(job);
+                problems.extend(fault.map(|error| JobProblem { index, listed: true, error }));
+            }
+            Err(error) => problems.push(JobProblem { index, listed: false, error }),
+        }
+    }
+    // One that is left out has no page to show its problem on.
+    if let Some(left_out) = problems.iter().find(|problem| !problem.listed) {
+        monitor.health.reject("http", format!("job {} of {application}", left_out.index), &left_out.error);
+    }
+    problems.truncate(PROBLEMS_LISTED);
+    let receipt = InventoryReceipt { jobs: jobs.len(), problems };
+    Ok((Inventory { application, instance, host, presence: Presence::Heartbeat(heartbeat), exclusive, jobs }, receipt))
+}
