@@ -20,5 +20,6 @@ pub mod service;
 pub mod sources;
 pub mod store;
 pub mod time;
+pub mod turn;
 pub mod views;
 pub mod web;

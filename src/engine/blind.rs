@@ -209,13 +209,12 @@ impl Engine {
     /// Forgets the sources that the config file no longer has.
     pub(super) fn fit_sources(&mut self) {
         let known = self.meta.gaps.0.iter().filter_map(|gap| gap.source.as_ref());
-        let known = known.chain(self.readers.read_until.keys()).chain(self.meta.positions.keys());
+        let known = known.chain(self.readers.read_until.keys());
         let known = known.chain(self.jobs.iter().flat_map(|watched| &watched.state.found_by));
         let gone: BTreeSet<Name> = known.filter(|source| !self.plan.sources.contains(source)).cloned().collect();
         for source in gone {
             self.source_health(&source, None);
             self.discover(&source, Vec::new());
-            self.meta.positions.remove(&source);
             self.readers.read_until.remove(&source);
             self.source_read(&source, Timestamp::MAX);
         }

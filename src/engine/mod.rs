@@ -23,7 +23,6 @@ mod timers;
 mod waking;
 mod watched;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use alerts::{AlertChange, Change};
@@ -59,7 +58,7 @@ pub struct Engine {
 struct Meta {
     last_run: u64,
     gaps: blind::Gaps,
-    positions: BTreeMap<Name, String>,
+    _positions: std::collections::BTreeMap<Name, String>,
     #[serde(default)]
     last_job: u64,
 }
@@ -108,7 +107,7 @@ impl Engine {
             Action::Control(control) => self.control(control),
             Action::ReceiverHealth { receiver, error } => self.receiver_health(receiver, error),
             Action::Events { origin, events } => self.take_in(&origin, events, input.received),
-            Action::Position { source, position } => drop(self.meta.positions.insert(source, position)),
+            Action::Position { .. } => {}
             Action::SourceHealth { source, error } => self.source_health(&source, error),
             Action::Discovered { source, jobs } => self.discover(&source, jobs),
             Action::Unseen { job, through } => self.pass_unseen(&job, through),
@@ -197,10 +196,6 @@ impl Engine {
 
     pub fn alerts_of_job<'a>(&'a self, job: &'a str) -> impl Iterator<Item = &'a Alert> {
         self.alerts.about(job).iter().filter(move |alert| alert.subject.job.as_deref() == Some(job))
-    }
-
-    pub fn position(&self, source: &str) -> Option<&str> {
-        self.meta.positions.get(source).map(String::as_str)
     }
 
     pub fn last_run_id(&self) -> u64 {

@@ -26,7 +26,10 @@ pub enum Action {
     /// Where a source will go on reading after a restart. Only that source understands it.
     Position {
         source: Name,
-        position: String,
+        /// Empty for a position that is kept in one piece.
+        part: String,
+        /// None if that part is gone.
+        position: Option<String>,
     },
     /// A source cannot be read, or with no error, can be again.
     SourceHealth {

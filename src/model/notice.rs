@@ -20,6 +20,8 @@ pub enum Reason {
     Escalated,
     /// It keeps reopening, and nothing more is said until it is steady.
     Flapping,
+    /// It has ended because its job is no longer declared. Nothing has recovered.
+    Retired,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

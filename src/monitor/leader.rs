@@ -69,6 +69,13 @@ impl Work<'_> {
                 self.live.router.control(control, self.live.engine.now());
                 self.pending.is_urgent = true;
             }
+            match &input.action {
+                Action::Position { source, part, position } => {
+                    self.live.positions.set(source.clone(), part.clone(), position.clone())
+                }
+                Action::Expire { before } => self.live.positions.expire(*before),
+                _ => {}
+            }
             self.live.engine.apply(input);
         }
     }
@@ -76,6 +83,7 @@ impl Work<'_> {
     pub fn configure(&mut self) {
         let config = self.config;
         self.live.router.reconsider();
+        self.live.positions.configure(&config.plan.sources, self.live.engine.now());
         self.live.engine.configure(config.plan.clone());
         config.plan.sources.iter().for_each(|source| self.live.engine.await_source(source));
     }
@@ -85,7 +93,7 @@ impl Work<'_> {
         let effects = engine.take_effects();
         effects.runs.iter().for_each(|(job, run)| runs.push(job, run));
         self.pending.days.extend(effects.days);
-        self.pending.notices.extend(router.route(&effects.alerts, engine, self.config));
+        self.pending.notices.extend(router.route(&effects.alerts, engine, self.config).notices);
         for change in effects.alerts {
             if change.change != Change::Updated && engine.now() - change.at < Span::HOUR {
                 let alert = &change.alert;
@@ -223,7 +231,10 @@ impl Leader {
         work.collect();
         self.monitor.publish(&live.engine);
         self.next_deadline = live.engine.next_deadline().into_iter().chain(live.router.next_deadline()).min();
-        self.is_dirty = live.engine.dirty_jobs() > 0 || live.router.is_dirty() || !self.pending.consumed.is_empty();
+        self.is_dirty = live.engine.dirty_jobs() > 0
+            || live.router.is_dirty()
+            || live.positions.is_dirty()
+            || !self.pending.consumed.is_empty();
         self.is_full = self.pending.events >= UNCOVERED_EVENTS.max(live.engine.job_count() * UNCOVERED_EVENTS_PER_JOB);
     }
 
@@ -264,7 +275,12 @@ impl Leader {
         let runs = self.hand_over_runs();
         let mut first = {
             let mut live = self.monitor.live.write();
-            Some([live.engine.snapshot(), live.router.snapshot()].into_iter().flatten().collect())
+            Some(
+                [live.engine.snapshot(), live.router.snapshot(), live.positions.snapshot()]
+                    .into_iter()
+                    .flatten()
+                    .collect(),
+            )
         };
         // Only this loop changes the engine, so it stands still between one part and the next.
         let records = || {

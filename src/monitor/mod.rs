@@ -20,6 +20,7 @@ use crate::model::{Action, Control, Input, Name, Run};
 use crate::routing::Router;
 use crate::store::{self, Journal, RunFilter, RunRows, Store};
 use crate::time::{Span, Timestamp};
+use crate::turn::Positions;
 
 /// How many senders can wait for a commit.
 const QUEUE: usize = 8192;
@@ -28,6 +29,7 @@ const QUEUE: usize = 8192;
 pub struct Live {
     pub engine: Engine,
     pub router: Router,
+    pub positions: Positions,
     /// Runs that are not in the database yet: those being committed, then those since.
     committing: Arc<RunRows>,
     runs: RunRows,
@@ -38,10 +40,12 @@ impl Live {
     async fn load(monitor: &Monitor) -> store::Result<i64> {
         let (records, revision) = monitor.store.records(0).await?;
         let mut router = Router::default();
-        records.iter().try_for_each(|record| router.absorb(record))?;
+        let mut positions = Positions::default();
+        records.iter().try_for_each(|it| router.absorb(it).and(positions.absorb(it))).map_err(store::Error::Refused)?;
         let engine = Engine::restore(monitor.config().plan.clone(), records, crate::clock::now())?;
         monitor.publish(&engine);
-        *monitor.live.write() = Self { engine, router, committing: Arc::default(), runs: RunRows::default() };
+        *monitor.live.write() =
+            Self { engine, router, positions, committing: Arc::default(), runs: RunRows::default() };
         Ok(revision)
     }
 }
@@ -103,7 +107,13 @@ impl Monitor {
     pub async fn start(config: Arc<Config>, store: Store) -> store::Result<(Self, tokio::task::JoinHandle<()>)> {
         let (messages, queue) = mpsc::channel(QUEUE);
         let engine = Engine::empty(config.plan.clone(), crate::clock::now());
-        let live = Live { engine, router: Router::default(), committing: Arc::default(), runs: RunRows::default() };
+        let live = Live {
+            engine,
+            router: Router::default(),
+            positions: Positions::default(),
+            committing: Arc::default(),
+            runs: RunRows::default(),
+        };
         let monitor = Self(Arc::new(Shared {
             store,
             health: Health::default(),

@@ -63,9 +63,10 @@ impl Replica {
             Live::load(&self.monitor).await?
         } else {
             let live = &mut *self.monitor.live.write();
-            records
-                .iter()
-                .try_for_each(|record| live.engine.absorb(record).and_then(|()| live.router.absorb(record)))?;
+            for record in &records {
+                live.engine.absorb(record)?;
+                live.router.absorb(record).map_err(store::Error::Refused)?;
+            }
             self.monitor.publish(&live.engine);
             revision
         };

@@ -18,7 +18,7 @@ enum Urgency {
 struct Entry {
     id: i64,
     /// Shared by the notices of one kind and subject. A collision only keeps two alerts in order with each other.
-    thread: u64,
+    alert: u64,
     urgency: Urgency,
 }
 
@@ -26,7 +26,7 @@ struct Entry {
 #[derive(Default)]
 pub struct Backlog {
     entries: Vec<Entry>,
-    /// The threads whose first notice the receiver refuses.
+    /// The alerts whose first notice the receiver refuses.
     set_aside: HashSet<u64>,
 }
 
@@ -39,11 +39,11 @@ impl Backlog {
     pub fn push(&mut self, id: i64, notice: &Notice) {
         let urgency = match (notice.alert.severity, notice.reason) {
             (Severity::Warning, _) => Urgency::Warning,
-            (Severity::Critical, Reason::Reminder | Reason::Resolved) => Urgency::FollowUp,
+            (Severity::Critical, Reason::Reminder | Reason::Resolved | Reason::Retired) => Urgency::FollowUp,
             (Severity::Critical, _) => Urgency::Critical,
         };
-        let thread = foldhash::quality::FixedState::default().hash_one((notice.alert.kind(), &notice.alert.subject));
-        self.entries.push(Entry { id, thread, urgency });
+        let alert = foldhash::quality::FixedState::default().hash_one((notice.alert.kind(), &notice.alert.subject));
+        self.entries.push(Entry { id, alert, urgency });
     }
 
     pub fn remove(&mut self, ids: &[i64]) {
@@ -54,26 +54,26 @@ impl Backlog {
     /// The ids for the next message, the most urgent first. An alert is as urgent as any of its notices.
     pub fn next(&self, limit: usize) -> Vec<i64> {
         let mut places: HashMap<u64, (Reverse<Urgency>, i64)> = HashMap::default();
-        let mut ready: Vec<&Entry> = self.entries.iter().filter(|it| !self.set_aside.contains(&it.thread)).collect();
+        let mut ready: Vec<&Entry> = self.entries.iter().filter(|it| !self.set_aside.contains(&it.alert)).collect();
         for entry in &ready {
-            let place = places.entry(entry.thread).or_insert((Reverse(entry.urgency), entry.id));
+            let place = places.entry(entry.alert).or_insert((Reverse(entry.urgency), entry.id));
             place.0 = place.0.min(Reverse(entry.urgency));
         }
-        ready.sort_by_cached_key(|entry| places[&entry.thread]);
+        ready.sort_by_cached_key(|entry| places[&entry.alert]);
         let mut ids = Vec::new();
         // An alert's opening and its end go in one message if they fit, so that the channel sees that it is over.
-        for thread in ready.chunk_by(|a, b| a.thread == b.thread) {
-            if !ids.is_empty() && ids.len() + thread.len() > limit {
+        for alert in ready.chunk_by(|a, b| a.alert == b.alert) {
+            if !ids.is_empty() && ids.len() + alert.len() > limit {
                 break;
             }
-            ids.extend(thread.iter().take(limit).map(|entry| entry.id));
+            ids.extend(alert.iter().take(limit).map(|entry| entry.id));
         }
         ids
     }
 
     /// Lets other alerts pass this notice, and the later ones of its alert.
     pub fn set_aside(&mut self, id: i64) {
-        self.set_aside.extend(self.entries.iter().find(|entry| entry.id == id).map(|entry| entry.thread));
+        self.set_aside.extend(self.entries.iter().find(|entry| entry.id == id).map(|entry| entry.alert));
     }
 
     pub fn count_set_aside(&self) -> usize {

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::channels::{Failure, email};
 use super::courier::long_backoff;
 use super::detail::Detail;
-use super::letter::{self, Entry};
+use super::message::{self, Entry};
 use crate::config::channels::Channel;
 use crate::config::receivers::Receiver;
 use crate::model::diagnosis::Language;
@@ -88,7 +88,7 @@ impl Digest {
             format!("tickwatch 摘要 {days}：失败 {failed}，漏跑 {missed}，未恢复 {count}"),
         );
         Ok(Self {
-            title: letter::title(receiver, &title),
+            title: message::title(receiver, &title),
             language,
             open: entries.collect(),
             open_count: count,

@@ -7,7 +7,7 @@ mod detail;
 pub mod digest;
 pub mod emergency;
 pub mod heartbeat;
-mod letter;
+mod message;
 mod phrases;
 mod refresh;
 

@@ -18,6 +18,10 @@ pub fn headline_for(alert: &Alert, reason: Reason, is_over: bool, is_news: bool,
     let name = alert.subject.name();
     let Phrases { name: kind, recovery, .. } = alert.kind().phrases(language);
     let remark = match reason {
+        Reason::Retired => {
+            let words = language.pick(" alert ended: the job is retired", "告警已结束：任务已退役");
+            return format!("{name}: {kind}{words}");
+        }
         _ if is_over && alert.dismissed => {
             return format!("{name}: {kind}{}", language.pick(" no longer applies", "告警已不再适用"));
         }

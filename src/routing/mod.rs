@@ -2,43 +2,49 @@
 
 mod audience;
 mod causes;
-mod thread;
+mod silences;
+pub mod stored;
+mod tracked;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use audience::{audience, job_target, wants};
-use thread::Thread;
+use silences::Silences;
+use stored::{StoredAlert, StoredSilence};
+use tracked::{Review, TrackedAlert};
 
 use crate::config::Config;
-use crate::engine::{AlertChange, Change, Engine, Record, UnreadableRecord};
+use crate::engine::{AlertChange, Change, Engine, Record};
 use crate::model::{Alert, Control, Kind, Name, Notice, Silence, Subject};
-use crate::time::{Span, Timestamp};
-
-/// How long a silence that has ended can still be looked up.
-const SILENCE_MEMORY: Span = Span::from_days(7);
+use crate::time::Timestamp;
 
 type Key = (Kind, Subject);
 
 #[derive(Default)]
 pub struct Router {
-    threads: BTreeMap<Key, Thread>,
+    alerts: BTreeMap<Key, TrackedAlert>,
+    /// The open ones by id, which outlasts a renaming.
+    open: BTreeMap<u64, Key>,
     timers: BTreeSet<(Timestamp, Key)>,
-    silences: Vec<Silence>,
+    silences: Silences,
+    /// Ended early, and the alerts that they held back have yet to be reviewed.
+    ended_silences: Vec<Silence>,
     /// Something has changed that may bear on any alert.
     is_stale: bool,
     dirty: BTreeSet<Key>,
-    silences_dirty: bool,
 }
 
-struct Scene<'a> {
-    engine: &'a Engine,
-    config: &'a Config,
-    silences: &'a [Silence],
+#[derive(Default)]
+pub struct Routed {
+    /// Each with its receiver.
+    pub notices: Vec<(Name, Notice)>,
+    /// Alerts that the router has ended itself, because the engine no longer knows them.
+    pub dismissed: Vec<Alert>,
 }
 
 /// Why an open alert may be going untold.
 #[derive(Clone, Copy, Default)]
-pub struct Standing {
+pub struct Suppression {
     pub acknowledged: Option<Timestamp>,
     pub silenced_until: Option<Timestamp>,
     /// The id of the alert that explains it.
@@ -50,106 +56,131 @@ fn key(alert: &Alert) -> Key {
     (alert.kind(), alert.subject.clone())
 }
 
-fn record_key(key: &Key) -> String {
-    format!("thread/{}", serde_json::to_string(key).unwrap_or_default())
-}
-
 impl Router {
-    /// Takes one stored record in place of what is held, if it is the router's.
-    pub fn absorb(&mut self, record: &Record) -> Result<(), UnreadableRecord> {
-        if record.key == "silences" {
-            self.silences = record.read()?.unwrap_or_default();
-        } else if let Some(key) = record.key.strip_prefix("thread/").and_then(|key| serde_json::from_str(key).ok()) {
+    /// Takes one stored record in place of what is held, if it is the router's. An error changes nothing.
+    pub fn absorb(&mut self, record: &Record) -> Result<(), String> {
+        if let Some(id) = record.key.strip_prefix(stored::SILENCE_PREFIX) {
+            self.silences.restore(id, stored::decode::<StoredSilence>(record)?.map(Into::into));
+        } else if let Some(key) = record.key.strip_prefix(stored::ALERT_PREFIX) {
+            let key: Key = serde_json::from_str(key).map_err(|cause| cause.to_string())?;
+            let stored = stored::decode::<StoredAlert>(record)?;
             self.take(&key);
-            record.read()?.into_iter().for_each(|thread| self.put(key.clone(), thread));
+            if let Some(stored) = stored {
+                self.put(stored.into());
+            }
         }
         Ok(())
     }
 
     /// What has changed since the last call.
     pub fn snapshot(&mut self) -> Vec<Record> {
-        let silences =
-            std::mem::take(&mut self.silences_dirty).then(|| Record::new("silences".into(), Some(&self.silences)));
-        let threads = std::mem::take(&mut self.dirty).into_iter();
-        threads.map(|key| Record::new(record_key(&key), self.threads.get(&key))).chain(silences).collect()
+        let mut records = Vec::new();
+        for key in std::mem::take(&mut self.dirty) {
+            records.push(match self.alerts.get(&key) {
+                Some(tracked) => StoredAlert::from(tracked.clone()).record(),
+                None => Record { key: stored::alert_key(key.0, &key.1), data: None },
+            });
+        }
+        for id in std::mem::take(&mut self.silences.dirty) {
+            records.push(match self.silences.get(&id) {
+                Some(silence) => StoredSilence::from(silence.clone()).record(),
+                None => Record { key: stored::silence_key(&id), data: None },
+            });
+        }
+        records
     }
 
-    fn take(&mut self, key: &Key) -> Option<Thread> {
-        let thread = self.threads.remove(key)?;
-        thread.wake.map(|wake| self.timers.remove(&(wake, key.clone())));
-        Some(thread)
+    fn take(&mut self, key: &Key) -> Option<TrackedAlert> {
+        let tracked = self.alerts.remove(key)?;
+        if self.open.get(&tracked.alert.id) == Some(key) {
+            self.open.remove(&tracked.alert.id);
+        }
+        if let Some(wake) = tracked.wake {
+            self.timers.remove(&(wake, key.clone()));
+        }
+        Some(tracked)
     }
 
-    fn put(&mut self, key: Key, thread: Thread) {
-        self.timers.extend(thread.wake.map(|wake| (wake, key.clone())));
-        if thread.wake.is_some() || thread.alert.resolved.is_none() {
-            self.threads.insert(key, thread);
+    /// Drops one that is over.
+    fn put(&mut self, tracked: TrackedAlert) {
+        let key = key(&tracked.alert);
+        if tracked.is_open() {
+            self.open.insert(tracked.alert.id, key.clone());
+        }
+        if let Some(wake) = tracked.wake {
+            self.timers.insert((wake, key.clone()));
+        }
+        if tracked.is_open() || tracked.wake.is_some() {
+            self.alerts.insert(key, tracked);
         }
     }
 
-    /// The receivers or their rules have changed.
+    /// The receivers or their rules have changed, or the state has just been loaded.
     pub fn reconsider(&mut self) {
         self.is_stale = true;
     }
 
     /// The clock has gone back, and no reminder may wait for it to catch up.
     pub fn rewind(&mut self, now: Timestamp) {
-        self.threads.values_mut().for_each(|thread| thread.rewind(now));
+        self.alerts.values_mut().for_each(|tracked| tracked.rewind(now));
+        self.dirty.extend(self.alerts.keys().cloned());
         self.reconsider();
     }
 
     pub fn control(&mut self, control: &Control, now: Timestamp) {
         match control {
-            Control::Silence(silence) => self.silences.push(Silence::clone(silence)),
-            Control::EndSilence(id) => {
-                self.silences.iter_mut().filter(|it| it.id == id).for_each(|it| it.until = it.until.min(now))
-            }
+            // No alert needs a review: each looks at the silences before it says anything.
+            Control::Silence(silence) => self.silences.add(Silence::clone(silence), now),
+            Control::EndSilence(id) => self.ended_silences.extend(self.silences.end(id, now)),
             Control::Acknowledge(id) => {
-                let is_it = |thread: &&mut Thread| thread.alert.id == *id && thread.alert.resolved.is_none();
-                if let Some(thread) = self.threads.values_mut().find(is_it) {
-                    thread.acknowledged.get_or_insert(now);
-                    self.dirty.insert(key(&thread.alert));
+                if let Some(key) = self.open.get(id)
+                    && let Some(tracked) = self.alerts.get_mut(key)
+                {
+                    tracked.acknowledged.get_or_insert(now);
+                    self.dirty.insert(key.clone());
                 }
-                return;
             }
-            _ => return,
+            Control::Rename { from, to } => {
+                self.silences.follow_rename(from, to, now);
+                self.reconsider();
+            }
+            _ => {}
         }
-        self.silences.retain(|silence| now - silence.until < SILENCE_MEMORY);
-        (self.is_stale, self.silences_dirty) = (true, true);
     }
 
-    /// The notices, each with its receiver, that the changes and the engine's time call for.
-    pub fn route(&mut self, changes: &[AlertChange], engine: &Engine, config: &Config) -> Vec<(Name, Notice)> {
-        let (mut notices, now) = (Vec::new(), engine.now());
-        let mut review = |router: &mut Self, mut thread: Thread, now: Timestamp| {
-            thread.review(&Scene { engine, config, silences: &router.silences }, now, &mut notices);
-            router.dirty.insert(key(&thread.alert));
-            router.put(key(&thread.alert), thread);
-        };
-        let mut due = BTreeSet::new();
-        let mut cause_ended = false;
+    /// What the changes and the engine's time call for.
+    pub fn route(&mut self, changes: &[AlertChange], engine: &Engine, config: &Config) -> Routed {
+        let mut pass = Pass { router: self, engine, config, routed: Routed::default() };
         for AlertChange { at, change, alert } in changes {
-            let mut thread = self.take(&key(alert)).unwrap_or_else(|| Thread::new(alert.clone()));
-            thread.update(alert.clone(), *change == Change::Opened);
-            // A later change may name the cause of this one, and the engine already knows.
-            let latest = engine.alert(alert.kind(), alert.subject.name(), alert.subject.host.as_ref());
-            if let Some(latest) = latest.filter(|latest| latest.id == alert.id) {
-                thread.update(latest.clone(), false);
-            }
-            review(self, thread, *at);
-            cause_ended |= *change == Change::Resolved && causes::can_be_cause(alert.kind());
+            pass.follow(alert, *change == Change::Opened, *at);
         }
-        let is_stale = std::mem::take(&mut self.is_stale);
-        if is_stale || cause_ended {
-            due.extend(
-                self.threads.iter().filter(|(_, it)| is_stale || !it.muted.is_empty()).map(|(key, _)| key.clone()),
-            );
+        if pass.router.is_stale {
+            pass.reconcile();
         }
-        due.extend(self.timers.iter().take_while(|(wake, _)| *wake <= now).map(|(_, key)| key.clone()));
-        for key in due {
-            self.take(&key).into_iter().for_each(|thread| review(self, thread, now));
+        let cause_ended =
+            changes.iter().any(|it| it.change == Change::Resolved && causes::can_be_cause(it.alert.kind()));
+        for key in pass.router.take_due(engine, cause_ended) {
+            pass.review_again(key);
         }
-        notices
+        pass.routed
+    }
+
+    fn take_due(&mut self, engine: &Engine, cause_ended: bool) -> BTreeSet<Key> {
+        if std::mem::take(&mut self.is_stale) {
+            self.ended_silences.clear();
+            return self.alerts.keys().cloned().collect();
+        }
+        let timed = self.timers.iter().take_while(|(wake, _)| *wake <= engine.now());
+        let mut due: BTreeSet<Key> = timed.map(|(_, key)| key.clone()).collect();
+        if cause_ended {
+            due.extend(self.alerts.iter().filter(|(_, it)| !it.muted.is_empty()).map(|(key, _)| key.clone()));
+        }
+        for silence in std::mem::take(&mut self.ended_silences) {
+            let held_back =
+                |it: &TrackedAlert| it.wake == Some(silence.until) || silences::covers(&silence, &it.alert, engine);
+            due.extend(self.alerts.iter().filter(|(_, it)| held_back(it)).map(|(key, _)| key.clone()));
+        }
+        due
     }
 
     pub fn next_deadline(&self) -> Option<Timestamp> {
@@ -157,34 +188,109 @@ impl Router {
     }
 
     pub fn is_dirty(&self) -> bool {
-        self.silences_dirty || !self.dirty.is_empty()
+        !self.dirty.is_empty() || !self.silences.dirty.is_empty()
     }
 
     /// Oldest first, with those that ended in the last week.
-    pub fn silences(&self) -> &[Silence] {
-        &self.silences
+    pub fn silences(&self) -> Vec<&Silence> {
+        let mut all: Vec<&Silence> = self.silences.iter().collect();
+        all.sort_by_key(|silence| silence.from);
+        all
     }
 
     /// The alerts that the receiver has been told of, and not yet told the end of.
     pub fn believed_open<'a>(&'a self, receiver: &'a str) -> impl Iterator<Item = Alert> {
-        let believed = move |thread: &Thread| {
-            let told = thread.told.iter().find(|told| told.receiver == receiver)?;
-            Some(Alert { resolved: None, ..thread.as_told(told) })
-        };
-        self.threads.values().filter_map(believed)
+        self.alerts.values().filter_map(move |tracked| {
+            let notified = tracked.notified.iter().find(|notified| notified.receiver == receiver)?;
+            Some(Alert { resolved: None, ..notified.view_of(&tracked.alert) })
+        })
     }
 
-    pub fn standing(&self, alert: &Alert, engine: &Engine, config: &Config, now: Timestamp) -> Standing {
-        let Some(thread) =
-            self.threads.get(&key(alert)).filter(|it| it.alert.id == alert.id && alert.resolved.is_none())
-        else {
-            return Standing::default();
-        };
-        Standing {
-            acknowledged: thread.acknowledged,
-            silenced_until: Scene { engine, config, silences: &self.silences }.silenced_until(alert, now),
-            muted_by: causes::cause(alert, engine).map(|cause| cause.id),
-            flapping: thread.flapping,
+    pub fn suppression(&self, alert: &Alert, engine: &Engine, now: Timestamp) -> Suppression {
+        match self.open.get(&alert.id).and_then(|key| self.alerts.get(key)) {
+            Some(tracked) if alert.resolved.is_none() => Suppression {
+                acknowledged: tracked.acknowledged,
+                silenced_until: self.silences.until(alert, engine, now),
+                muted_by: causes::cause(alert, engine).map(|cause| cause.id),
+                flapping: tracked.flapping,
+            },
+            _ => Suppression::default(),
+        }
+    }
+}
+
+/// One call of [`Router::route`].
+struct Pass<'a> {
+    router: &'a mut Router,
+    engine: &'a Engine,
+    config: &'a Config,
+    routed: Routed,
+}
+
+impl Pass<'_> {
+    fn review(&mut self, tracked: &mut TrackedAlert, now: Timestamp) {
+        let (engine, config, silences) = (self.engine, self.config, &self.router.silences);
+        tracked.review(&mut Review { engine, config, silences, now, notices: &mut self.routed.notices });
+    }
+
+    /// Takes in a new version of an alert.
+    fn follow(&mut self, alert: &Alert, is_opening: bool, at: Timestamp) {
+        let (key, known_key) = (key(alert), self.router.open.get(&alert.id).cloned());
+        let is_superseded = known_key.is_none() && self.router.alerts.get(&key).is_some_and(TrackedAlert::is_open);
+        if is_superseded && alert.resolved.is_some() {
+            return;
+        }
+        let mut tracked = self.router.take(&key);
+        if let Some(old_key) = known_key.filter(|known| *known != key) {
+            // Its job is renamed, and it takes the place of any alert of its kind under the new name.
+            if let Some(mut displaced) = tracked {
+                displaced.dismiss(at);
+                self.review(&mut displaced, at);
+            }
+            tracked = self.router.take(&old_key);
+            self.router.dirty.insert(old_key);
+        }
+        let mut tracked = tracked.unwrap_or_else(|| TrackedAlert::new(alert.clone()));
+        tracked.update(alert.clone(), is_opening, self.config);
+        // A later change may name the cause of this one, and the engine already knows.
+        if let Some(latest) = self.engine.alert(alert.kind(), alert.subject.name(), alert.subject.host.as_ref())
+            && (latest.id, &latest.subject) == (alert.id, &alert.subject)
+        {
+            tracked.update(latest.clone(), false, self.config);
+        }
+        self.review(&mut tracked, at);
+        self.router.dirty.insert(key);
+        self.router.put(tracked);
+    }
+
+    /// It is stored again only if the review changes it.
+    fn review_again(&mut self, key: Key) {
+        let Some(mut tracked) = self.router.take(&key) else { return };
+        let before = tracked.clone();
+        self.review(&mut tracked, self.engine.now());
+        if tracked != before {
+            self.router.dirty.insert(key);
+        }
+        self.router.put(tracked);
+    }
+
+    /// Makes the open alerts those of the engine. They differ once a record of either has been set aside.
+    fn reconcile(&mut self) {
+        let (engine, now) = (self.engine, self.engine.now());
+        let open: BTreeMap<u64, &Alert> = engine.open_alerts().map(|alert| (alert.id, alert)).collect();
+        let unknown = self.router.open.iter().filter(|(id, _)| !open.contains_key(id));
+        for key in unknown.map(|(_, key)| key.clone()).collect::<Vec<_>>() {
+            let Some(mut tracked) = self.router.take(&key) else { continue };
+            tracked.dismiss(now);
+            self.routed.dismissed.push(tracked.alert.clone());
+            self.review(&mut tracked, now);
+            self.router.dirty.insert(key);
+            self.router.put(tracked);
+        }
+        for alert in open.into_values() {
+            if self.router.open.get(&alert.id) != Some(&key(alert)) {
+                self.follow(alert, false, now);
+            }
         }
     }
 }

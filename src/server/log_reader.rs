@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
@@ -16,20 +15,17 @@ use crate::monitor::{Monitor, Unavailable};
 use crate::sources::events::check_ahead;
 use crate::sources::logs::follower::{Backlog, Chunk, Follower, Stop};
 use crate::sources::logs::formats::{self, Found, Lines, Memory, Parser};
+use crate::sources::logs::position;
 use crate::sources::logs::stdin::PIPE;
 use crate::time::{Span, Timestamp};
 
 const POLL: Duration = Duration::from_millis(100);
+const POLL_PER_FILE: Duration = Duration::from_millis(1);
+const SLOWEST_POLL: Duration = Duration::from_secs(2);
 /// Rotation leaves a moment with no file, and an application may start after its sidecar.
 const MISSING_PATIENCE: Span = Span::from_secs(10);
 /// Lines that gave no event are harmless to read again, so their position can wait.
 const IDLE_COMMIT: Span = Span::from_secs(5);
-
-#[derive(Default, Serialize, Deserialize)]
-struct Position<F, M> {
-    files: F,
-    memories: M,
-}
 
 struct Reader {
     monitor: Monitor,
@@ -37,6 +33,8 @@ struct Reader {
     plan: Arc<Plan>,
     parser: Parser,
     memories: BTreeMap<PathBuf, Memory>,
+    /// The streams whose memory may differ from what is stored.
+    changed_streams: BTreeSet<PathBuf>,
     /// The streams that gave lines in this round, and whether those were backlog.
     active: BTreeMap<PathBuf, Option<Backlog>>,
     stop: CancellationToken,
@@ -58,6 +56,7 @@ pub async fn run(monitor: Monitor, log: Log, stop: CancellationToken) {
             log,
             plan,
             memories: BTreeMap::new(),
+            changed_streams: BTreeSet::new(),
             active: BTreeMap::new(),
             stop,
             runtime,
@@ -77,8 +76,11 @@ pub async fn run(monitor: Monitor, log: Log, stop: CancellationToken) {
 
 impl Reader {
     fn follow(&mut self) -> Result<(), Unavailable> {
-        let stored = self.monitor.live().engine.position(&self.log.name).and_then(|it| serde_json::from_str(it).ok());
-        let Position { files: mut follower, memories }: Position<Follower, _> = stored.unwrap_or_default();
+        let (mut follower, memories) = {
+            let positions = &self.monitor.live().positions;
+            (Follower::resume(positions.parts(&self.log.name)), position::memories(positions.parts(&self.log.name)))
+        };
+        self.changed_streams.clear();
         self.memories = memories;
         let began = clock::now();
         while !self.stop.is_cancelled() {
@@ -88,7 +90,7 @@ impl Reader {
             }
             let earlier = std::mem::take(&mut self.active);
             let health = if self.log.is_stdin() {
-                self.read_pipe(began, &follower)?
+                self.read_pipe(began, &mut follower)?
             } else {
                 self.read_files(&mut follower, now)?
             };
@@ -96,13 +98,17 @@ impl Reader {
                 self.memories.iter().filter(|(stream, it)| it.is_holding() && !self.active.contains_key(*stream));
             for stream in quiet.map(|(stream, _)| stream.clone()).collect::<Vec<_>>() {
                 let backlog = earlier.get(&stream).copied().flatten();
-                self.take(Chunk { stream: &stream, lines: &[], offset: 0, dropped_line: false, backlog }, &follower)?;
+                self.take(
+                    Chunk { stream: &stream, lines: &[], offset: 0, dropped_line: false, backlog },
+                    &mut follower,
+                )?;
             }
-            if std::mem::take(&mut follower.moved) || self.unstored_since.is_some_and(|since| now - since > IDLE_COMMIT)
-            {
+            if follower.moved || self.unstored_since.is_some_and(|since| now - since > IDLE_COMMIT) {
                 let streams: BTreeSet<&Path> = follower.streams().collect();
-                self.memories.retain(|stream, _| self.log.is_stdin() || streams.contains(&**stream));
-                self.submit(Vec::new(), &follower)?;
+                let gone =
+                    self.memories.extract_if(.., |stream, _| !self.log.is_stdin() && !streams.contains(&**stream));
+                self.changed_streams.extend(gone.map(|(stream, _)| stream));
+                self.submit(Vec::new(), &mut follower)?;
             }
             // While a file may yet appear, its jobs' deadlines wait.
             if let Some(error) = health {
@@ -110,21 +116,29 @@ impl Reader {
                 self.runtime.block_on(self.monitor.source_read(self.log.name.clone(), now));
             }
             if !self.log.is_stdin() || self.reported != Some(None) {
-                std::thread::sleep(POLL);
+                self.rest(&follower);
             }
         }
         Ok(())
     }
 
+    /// A round looks at every file, so a quiet log of many files is looked at less often.
+    fn rest(&self, follower: &Follower) {
+        let quiet_files = if self.active.is_empty() { follower.streams().count() as u32 } else { 0 };
+        let pause = (POLL_PER_FILE * quiet_files).clamp(POLL, SLOWEST_POLL);
+        self.runtime.block_on(self.stop.run_until_cancelled(async { tokio::time::sleep(pause).await }));
+    }
+
     /// What is wrong with the log, if that is known yet.
     fn read_files(&mut self, follower: &mut Follower, now: Timestamp) -> Result<Option<Option<String>>, Unavailable> {
         let pattern = self.log.path.clone();
-        let files =
-            match follower.poll(&pattern, now, &mut |chunk: Chunk, follower: &Follower| self.take(chunk, follower)) {
-                Err(Stop::Sink(refusal)) => return Err(refusal),
-                Err(Stop::Unreadable(error)) => return Ok(Some(Some(error))),
-                Ok(files) => files,
-            };
+        let files = match follower
+            .poll(&pattern, now, &mut |chunk: Chunk, follower: &mut Follower| self.take(chunk, follower))
+        {
+            Err(Stop::Sink(refusal)) => return Err(refusal),
+            Err(Stop::Unreadable(error)) => return Ok(Some(Some(error))),
+            Ok(files) => files,
+        };
         self.monitor.health.sources.lock().entry(self.log.name.clone()).or_default().files = files;
         if files > 0 {
             self.last_had_files = now;
@@ -134,7 +148,7 @@ impl Reader {
     }
 
     /// Reads until the pipe is quiet, or for one round's time. Its writer may begin with old lines, as `tail -f` does.
-    fn read_pipe(&mut self, began: Timestamp, follower: &Follower) -> Result<Option<Option<String>>, Unavailable> {
+    fn read_pipe(&mut self, began: Timestamp, follower: &mut Follower) -> Result<Option<Option<String>>, Unavailable> {
         let (mut pipe, until) = (PIPE.lock(), std::time::Instant::now() + POLL);
         let backlog = Some(Backlog::before(began - Span::MINUTE));
         while let Some(patience) = until.checked_duration_since(std::time::Instant::now()) {
@@ -161,12 +175,13 @@ impl Reader {
         Ok(())
     }
 
-    fn take(&mut self, chunk: Chunk, follower: &Follower) -> Result<(), Unavailable> {
+    fn take(&mut self, chunk: Chunk, follower: &mut Follower) -> Result<(), Unavailable> {
         let (name, now) = (self.log.name.clone(), clock::now());
         let memory = self.memories.entry(chunk.stream.to_owned()).or_default();
         let mut found = self.parser.read(&Lines { stream: chunk.stream, bytes: chunk.lines, first: 1, now }, memory);
         let is_holding = memory.is_holding();
         found.extend(chunk.dropped_line.then(|| Found { line: 1, event: Err(formats::too_long()) }));
+        self.changed_streams.insert(chunk.stream.to_owned());
         self.active.insert(chunk.stream.to_owned(), chunk.backlog);
         let (mut history, mut events, mut problems) = (Vec::new(), Vec::new(), Vec::new());
         for Found { line, event } in found {
@@ -199,13 +214,21 @@ impl Reader {
         Ok(())
     }
 
-    fn submit(&mut self, mut actions: Vec<Action>, follower: &Follower) -> Result<(), Unavailable> {
+    fn submit(&mut self, mut actions: Vec<Action>, follower: &mut Follower) -> Result<(), Unavailable> {
         if self.stop.is_cancelled() {
             return Err(Unavailable);
         }
-        let position = Position { files: follower, memories: &self.memories };
-        let position = serde_json::to_string(&position).map_err(|_| Unavailable)?;
-        actions.push(Action::Position { source: self.log.name.clone(), position });
+        let mut parts = follower.take_changes();
+        for stream in std::mem::take(&mut self.changed_streams) {
+            let memory = self.memories.get(&stream).filter(|memory| **memory != Memory::default());
+            parts.push(position::part(position::of_stream(&stream), memory));
+        }
+        let source = &self.log.name;
+        actions.extend(parts.into_iter().map(|(part, position)| Action::Position {
+            source: source.clone(),
+            part,
+            position,
+        }));
         self.unstored_since = None;
         self.runtime.block_on(self.monitor.submit(actions))
     }

@@ -26,7 +26,7 @@ pub async fn run(monitor: Monitor, source: Source, stop: CancellationToken) {
 async fn follow(mut scheduler: impl Polled, monitor: Monitor, source: Source, stop: CancellationToken) {
     let (name, mut reported, mut failures, mut last_good) = (&source.name, None, 0, clock::now());
     loop {
-        let (now, position) = (clock::now(), monitor.live().engine.position(name).map(str::to_owned));
+        let (now, position) = (clock::now(), monitor.live().positions.get(name).map(str::to_owned));
         let polling = tokio::time::timeout(TIMEOUT.to_std(), scheduler.poll(position.as_deref(), now));
         let Some(outcome) = stop.run_until_cancelled(polling).await else { return };
         let outcome = outcome.unwrap_or_else(|_| Err(format!("no answer within {TIMEOUT}")));
@@ -34,7 +34,9 @@ async fn follow(mut scheduler: impl Polled, monitor: Monitor, source: Source, st
         let is_known = outcome.is_ok() || failures > FAILURES_TOLERATED || now - last_good > Span::MINUTE;
         let (error, mut poll) = (outcome.as_ref().err().cloned(), outcome.unwrap_or_default());
         let events: usize = poll.actions.iter().map(Action::events).sum();
-        poll.actions.extend(poll.position.map(|position| Action::Position { source: name.clone(), position }));
+        if poll.position.is_some() {
+            poll.actions.push(Action::Position { source: name.clone(), part: String::new(), position: poll.position });
+        }
         if is_known && reported.as_ref() != Some(&error) {
             poll.actions.push(Action::SourceHealth { source: name.clone(), error: error.clone() });
         }

@@ -91,10 +91,11 @@ pub async fn list(monitor: &Monitor, caller: &Caller, query: AlertsQuery) -> Res
 /// Causes before symptoms, and what nobody has dealt with before what somebody has.
 pub fn most_urgent(monitor: &Monitor, caller: &Caller, count: usize) -> Result<Vec<ExplainedAlert>> {
     caller.require(Scope::Read)?;
-    let (config, now, live) = (monitor.config(), clock::now(), monitor.live());
+    let (now, live) = (clock::now(), monitor.live());
     let urgency = |alert: &Alert| {
-        let standing = live.router.standing(alert, &live.engine, &config, now);
-        let is_handled = standing.acknowledged.or(standing.silenced_until).is_some() || standing.muted_by.is_some();
+        let suppression = live.router.suppression(alert, &live.engine, now);
+        let is_handled =
+            suppression.acknowledged.or(suppression.silenced_until).is_some() || suppression.muted_by.is_some();
         let is_cause = matches!(alert.kind(), Kind::HostSilent | Kind::SourceDown);
         (is_handled, Reverse((alert.severity, is_cause, alert.id)))
     };
@@ -121,17 +122,17 @@ pub fn open_around(monitor: &Monitor, caller: &Caller, job: &str) -> Result<Vec<
 
 fn explain(monitor: &Monitor, alerts: &[Alert]) -> Vec<ExplainedAlert> {
     let (config, now) = (monitor.config(), clock::now());
-    let standings: Vec<_> = {
+    let suppressions: Vec<_> = {
         let live = monitor.live();
-        alerts.iter().map(|alert| live.router.standing(alert, &live.engine, &config, now)).collect()
+        alerts.iter().map(|alert| live.router.suppression(alert, &live.engine, now)).collect()
     };
-    let explained = |(alert, standing): (&Alert, _)| ExplainedAlert {
-        view: AlertView::new(alert, standing, Language::En, config.external_url.as_deref()),
+    let explained = |(alert, suppression): (&Alert, _)| ExplainedAlert {
+        view: AlertView::new(alert, suppression, Language::En, config.external_url.as_deref()),
         headline: crate::notify::headline(alert, Language::En),
         diagnosis: alert.diagnosis(),
         zone: alert.context.zone.clone(),
     };
-    alerts.iter().zip(standings).map(explained).collect()
+    alerts.iter().zip(suppressions).map(explained).collect()
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -45,7 +45,7 @@ pub fn list(monitor: &Monitor, caller: &Caller) -> Result<Silences> {
     caller.require(Scope::Read)?;
     let now = clock::now();
     Ok(Silences {
-        silences: monitor.live().router.silences().iter().rev().map(|it| SilenceView::new(it, now)).collect(),
+        silences: monitor.live().router.silences().into_iter().rev().map(|it| SilenceView::new(it, now)).collect(),
     })
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::diagnosis::Language;
 use crate::model::{Alert, Kind, Name, Notice, Reason, Severity};
-use crate::routing::Standing;
+use crate::routing::Suppression;
 use crate::time::Timestamp;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -58,7 +58,7 @@ pub struct AlertView {
 }
 
 impl AlertView {
-    pub fn new(alert: &Alert, standing: Standing, language: Language, external_url: Option<&str>) -> Self {
+    pub fn new(alert: &Alert, suppression: Suppression, language: Language, external_url: Option<&str>) -> Self {
         let (subject, context) = (alert.subject.clone(), alert.context.clone());
         Self {
             id: alert.id,
@@ -73,10 +73,10 @@ impl AlertView {
             cause: alert.finding.cause().map(Into::into),
             summary: alert.summary(language),
             dismissed: alert.dismissed,
-            acknowledged_at: standing.acknowledged,
-            silenced_until: standing.silenced_until,
-            muted_by: standing.muted_by,
-            flapping: standing.flapping,
+            acknowledged_at: suppression.acknowledged,
+            silenced_until: suppression.silenced_until,
+            muted_by: suppression.muted_by,
+            flapping: suppression.flapping,
             started_at: alert.opened,
             resolved_at: alert.resolved,
             due_at: context.due,
@@ -113,7 +113,7 @@ impl AlertView {
     }
 
     pub fn of_notice(notice: &Notice, language: Language, external_url: Option<&str>) -> Self {
-        let standing = Standing { flapping: notice.reason == Reason::Flapping, ..Standing::default() };
-        Self { reason: Some(notice.reason), ..Self::new(&notice.alert, standing, language, external_url) }
+        let suppression = Suppression { flapping: notice.reason == Reason::Flapping, ..Suppression::default() };
+        Self { reason: Some(notice.reason), ..Self::new(&notice.alert, suppression, language, external_url) }
     }
 }

@@ -18,7 +18,7 @@ struct Trial {
     unfinished: Vec<u8>,
     lines: u32,
     follower: Follower,
-    stored: String,
+    stored: BTreeMap<String, String>,
     counts: BTreeMap<String, u32>,
     now: Timestamp,
     steps: Vec<&'static str>,
@@ -26,6 +26,15 @@ struct Trial {
 
 fn append_to(path: &Path) -> File {
     File::options().create(true).append(true).open(path).unwrap()
+}
+
+fn store(follower: &mut Follower, stored: &mut BTreeMap<String, String>) {
+    for (name, content) in follower.take_changes() {
+        match content {
+            Some(content) => stored.insert(name, content),
+            None => stored.remove(&name),
+        };
+    }
 }
 
 impl Trial {
@@ -70,19 +79,19 @@ impl Trial {
     fn poll(&mut self, crash: bool) {
         self.now = self.now + Span::from_secs(20);
         let pattern = format!("{}/{}", self.folder.path().display(), self.pattern);
-        let outcome = self.follower.poll(&pattern, self.now, &mut |chunk: Chunk, follower: &Follower| {
+        let outcome = self.follower.poll(&pattern, self.now, &mut |chunk: Chunk, follower: &mut Follower| {
             if crash {
                 return Err(());
             }
             str::from_utf8(chunk.lines).unwrap().lines().for_each(|it| *self.counts.entry(it.into()).or_default() += 1);
-            self.stored = serde_json::to_string(follower).unwrap();
+            store(follower, &mut self.stored);
             Ok(())
         });
         assert!(crash || outcome.is_ok(), "{outcome:?}");
         if crash {
-            self.follower = serde_json::from_str(&self.stored).unwrap();
-        } else if std::mem::take(&mut self.follower.moved) {
-            self.stored = serde_json::to_string(&self.follower).unwrap();
+            self.follower = Follower::resume(self.stored.iter().map(|(name, content)| (&**name, &**content)));
+        } else if self.follower.moved {
+            store(&mut self.follower, &mut self.stored);
         }
     }
 
@@ -150,7 +159,7 @@ fn every_line_on_disk_is_read_exactly_once() {
             unfinished: Vec::new(),
             lines: 0,
             follower: Follower::default(),
-            stored: String::new(),
+            stored: BTreeMap::new(),
             counts: BTreeMap::new(),
             now: Timestamp::default(),
             steps: Vec::new(),
@@ -178,7 +187,7 @@ fn a_packed_copy_that_is_renamed_during_a_poll_is_still_read() {
     let folder = tempfile::tempdir().unwrap();
     let (path, mut follower, mut read) = (|name: &str| folder.path().join(name), Follower::default(), String::new());
     let mut poll = || {
-        let mut sink = |chunk: Chunk, _: &Follower| {
+        let mut sink = |chunk: Chunk, _: &mut Follower| {
             read.push_str(str::from_utf8(chunk.lines).unwrap());
             for (from, to) in [("app.log.2.gz", "app.log.4.gz"), ("app.log.1.gz", "app.log.3.gz")] {
                 let _ = fs::rename(path(from), path(to));
@@ -202,4 +211,23 @@ fn a_packed_copy_that_is_renamed_during_a_poll_is_still_read() {
     poll();
     poll();
     assert!(read == "2\n1\n" || read == "1\n2\n", "{read}");
+}
+
+#[test]
+fn a_line_in_one_of_many_files_changes_that_files_position_alone() {
+    let (folder, mut follower, mut changes) = (tempfile::tempdir().unwrap(), Follower::default(), Vec::new());
+    let path = |number| folder.path().join(format!("pod{number}x.log"));
+    (0..200).for_each(|number| fs::write(path(number), format!("pod {number}\n")).unwrap());
+    let mut poll = || {
+        let mut sink = |_: Chunk, follower: &mut Follower| {
+            changes.push(follower.take_changes());
+            Ok::<(), ()>(())
+        };
+        follower.poll(&format!("{}/*.log", folder.path().display()), Timestamp::default(), &mut sink).unwrap();
+        follower.take_changes();
+    };
+    poll();
+    append_to(&path(7)).write_all(b"more\n").unwrap();
+    poll();
+    assert_eq!((changes.len(), changes[200].len()), (201, 2), "{:?}", changes.last());
 }

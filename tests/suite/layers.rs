@@ -6,11 +6,11 @@ use crate::support::imports::Imports;
 use crate::support::repo_file;
 
 /// A module may use only those before it.
-const ORDER: [&str; 22] = [
+const ORDER: [&str; 23] = [
     "time", "clock", "memory", "secret", "mask", "outbound", "schedule", "model", "engine", "config", "sources",
-    "routing", "views", "store", "monitor", "notify", "metrics", "service", "api", "web", "server", "cli",
+    "routing", "turn", "views", "store", "monitor", "notify", "metrics", "service", "api", "web", "server", "cli",
 ];
-const PURE: [&str; 5] = ["time", "schedule", "model", "engine", "routing"];
+const PURE: [&str; 6] = ["time", "schedule", "model", "engine", "routing", "turn"];
 /// Folders whose circles are not broken yet.
 const TANGLED: &[&str] = &["engine/", "monitor/", "store/", "sources/logs/formats/"];
 

@@ -17,6 +17,7 @@ pub struct Sim {
     pub runs: BTreeMap<u64, (Name, Run)>,
     pub changes: Vec<AlertChange>,
     pub router: Router,
+    pub positions: tickwatch::turn::Positions,
     /// Each with its receiver.
     pub notices: Vec<(Name, Notice)>,
     stored: BTreeMap<String, Vec<u8>>,
@@ -36,6 +37,7 @@ impl Sim {
             runs: BTreeMap::new(),
             changes: Vec::new(),
             router: Router::default(),
+            positions: Default::default(),
             notices: Vec::new(),
             stored: BTreeMap::new(),
         }
@@ -50,6 +52,9 @@ impl Sim {
         self.advance(received);
         if let Action::Control(control) = &action {
             self.router.control(control, received);
+        }
+        if let Action::Position { source, part, position } = action.clone() {
+            self.positions.set(source, part, position);
         }
         self.engine.apply(Input { received, action });
         self.collect();
@@ -69,7 +74,7 @@ impl Sim {
     fn collect(&mut self) {
         let effects = self.engine.take_effects();
         self.runs.extend(effects.runs.into_iter().map(|(job, run)| (run.id, (job, run))));
-        self.notices.extend(self.router.route(&effects.alerts, &self.engine, &self.config));
+        self.notices.extend(self.router.route(&effects.alerts, &self.engine, &self.config).notices);
         self.changes.extend(effects.alerts);
     }
 

@@ -19,8 +19,10 @@ pub fn check_store(url: &str) {
         let store = Store::open(&url.into()).await.unwrap();
         assert!(store.try_lead().await.unwrap());
         let day = |number: i64| Timestamp::default() + Span::DAY * number;
-        let inputs =
-            vec![Input { received: day(1), action: Action::Position { source: "库".into(), position: "\0".into() } }];
+        let inputs = vec![Input {
+            received: day(1),
+            action: Action::Position { source: "库".into(), part: String::new(), position: Some("\0".into()) },
+        }];
         let own = store.append(Journal::of(&inputs), true).await.unwrap();
         let foreign = store.append(Journal::of(&inputs), false).await.unwrap();
         assert_eq!(store.inbox_ids().await.unwrap(), [own]);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Failure, Message, http};
+use super::{Delivery, Failure, http};
 use crate::config::channels::Alertmanager;
 use crate::model::{Kind, Reason, Severity};
 use crate::time::{Span, Timestamp};
@@ -16,18 +16,18 @@ const LIFETIME: Span = Span::from_mins(10);
 /// Alertmanager passes on only what is firing when it next looks, which by default is within five minutes.
 const HELD: Span = Span::from_mins(6);
 
-pub(super) async fn send(cluster: &Alertmanager, message: &Message<'_>) -> Result<(), Failure> {
-    let body = Value::from(alerts(message, crate::clock::now())).to_string();
+pub(super) async fn send(cluster: &Alertmanager, delivery: &Delivery<'_>) -> Result<(), Failure> {
+    let body = Value::from(alerts(delivery, crate::clock::now())).to_string();
     let post = async |base| {
         let posting = async {
-            message
+            delivery
                 .client
                 .post(http::url_ending(base, "/api/v2/alerts")?, &cluster.headers, body.clone())
                 .await?
                 .by_gateway_status()
         };
         // One instance that hangs must not use up the time of the whole attempt.
-        Failure::within(message.receiver.timeout.scaled(0.9), posting).await
+        Failure::within(delivery.receiver.timeout.scaled(0.9), posting).await
     };
     let mut posts = Vec::new();
     for base in &cluster.url {
@@ -37,11 +37,11 @@ pub(super) async fn send(cluster: &Alertmanager, message: &Message<'_>) -> Resul
 }
 
 /// The last word on each alert, at each severity.
-fn alerts(message: &Message, now: Timestamp) -> Vec<Value> {
+fn alerts(delivery: &Delivery, now: Timestamp) -> Vec<Value> {
     let (mut latest, mut unheard) = (BTreeMap::new(), BTreeSet::new());
-    for notice in message.notices {
+    for notice in delivery.notices {
         let key = |severity| (notice.alert.kind(), &notice.alert.subject, severity);
-        let view = || AlertView::of_notice(notice, message.receiver.language, message.external_url);
+        let view = || AlertView::of_notice(notice, delivery.receiver.language, delivery.external_url);
         let own = key(notice.alert.severity);
         // The severity is a label, so the warning is an alert of its own, which must be ended.
         if notice.reason == Reason::Worsened {
@@ -53,7 +53,7 @@ fn alerts(message: &Message, now: Timestamp) -> Vec<Value> {
             Some(_) if unheard.contains(&own) || notice.alert.kind() == Kind::MonitorGap => now + HELD,
             Some(resolved) => resolved,
         };
-        if !matches!(notice.reason, Reason::Resolved | Reason::Reminder) {
+        if !matches!(notice.reason, Reason::Resolved | Reason::Retired | Reason::Reminder) {
             unheard.insert(own);
         }
         latest.insert(own, alert(view(), ends));
@@ -87,7 +87,9 @@ fn alert(view: AlertView, ends: Timestamp) -> Value {
     ];
     labels.extend(sort.map(|(name, value)| (name.into(), value)));
     let resolved_at = view.resolved_at.map(|time| time.to_string());
+    let retired = "The job is retired, and has not recovered.".to_owned();
     let notes = [
+        ("retired", (view.reason == Some(Reason::Retired)).then_some(&retired)),
         ("resolved_at", resolved_at.as_ref()),
         ("summary", Some(&view.summary)),
         ("cause", view.cause.as_ref()),

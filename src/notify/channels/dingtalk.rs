@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::http::{self, json_size};
-use super::{Failure, Message};
+use super::{Delivery, Failure};
 use crate::config::channels::SignedChat;
 
-pub(super) async fn send(robot: &SignedChat, message: &Message<'_>) -> Result<(), Failure> {
+pub(super) async fn send(robot: &SignedChat, delivery: &Delivery<'_>) -> Result<(), Failure> {
     let mut url = http::url(&robot.url)?;
     if let Some(secret) = &robot.secret {
         let millis = crate::clock::now().millis();
@@ -14,8 +14,8 @@ pub(super) async fn send(robot: &SignedChat, message: &Message<'_>) -> Result<()
             .append_pair("timestamp", &millis.to_string())
             .append_pair("sign", &sign(secret.expose(), millis));
     }
-    let body = json!({"msgtype": "text", "text": {"content": message.letter().text(6000, json_size)}, "at": {"isAtAll": false}});
-    match message.client.post_json(url, &body).await?.code("errcode")? {
+    let body = json!({"msgtype": "text", "text": {"content": delivery.message().text(6000, json_size)}, "at": {"isAtAll": false}});
+    match delivery.client.post_json(url, &body).await?.code("errcode")? {
         0 => Ok(()),
         -1 => Err(Failure::passing("DingTalk is busy")),
         130_101 | 410_100 => Err(Failure::too_fast(600)),

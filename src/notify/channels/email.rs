@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use askama::Template;
+use lettre::Address;
 use lettre::message::{Mailbox, MultiPart};
-use lettre::{Address, Message};
 
 use super::Failure;
 use super::smtp::{Rejection, Session};
 use crate::config::channels::Email;
-use crate::notify::letter::{Entry, Letter, Tone};
+use crate::notify::message::{Entry, Message, Tone};
 use crate::time::Span;
 
 /// Past these, alerts get a line each, and then only a count.
@@ -31,6 +31,7 @@ pub fn colour(tone: &Tone) -> &'static str {
     match tone {
         Tone::Critical => "#c62828",
         Tone::Warning => "#a85d00",
+        Tone::Retired => "#59636e",
         Tone::Resolved => "#1b7a3d",
     }
 }
@@ -43,17 +44,17 @@ impl Mail<'_> {
     }
 }
 
-pub(super) async fn send(settings: &Email, letter: &Letter) -> Result<(), Failure> {
-    let (full, rest) = letter.entries.split_at(letter.entries.len().min(IN_FULL));
+pub(super) async fn send(settings: &Email, message: &Message) -> Result<(), Failure> {
+    let (full, rest) = message.entries.split_at(message.entries.len().min(IN_FULL));
     let brief = &rest[..rest.len().min(IN_BRIEF)];
     let mail = Mail {
-        title: &letter.title,
+        title: &message.title,
         full,
         brief,
-        more: (rest.len() > brief.len()).then(|| letter.more(rest.len() - brief.len())),
+        more: (rest.len() > brief.len()).then(|| message.more(rest.len() - brief.len())),
     };
     let html = mail.render().map_err(|cause| Failure::Refused(cause.to_string()))?;
-    deliver(settings, &letter.title, mail.text(), html).await
+    deliver(settings, &message.title, mail.text(), html).await
 }
 
 /// Sends to every address that the server takes. One that it only puts off is tried again in the background.
@@ -73,7 +74,7 @@ pub async fn deliver(settings: &Email, subject: &str, text: String, html: String
     }
 
     let (text, html) = with_dead_addresses(text, html, &rejections);
-    let headers = Message::builder().from(from.clone()).subject(subject).message_id(None);
+    let headers = lettre::Message::builder().from(from.clone()).subject(subject).message_id(None);
     let mail = to.into_iter().fold(headers, |headers, mailbox| headers.to(mailbox));
     let mail = mail.multipart(MultiPart::alternative_plain_html(text, html));
     let mail = mail.map_err(|cause| Failure::Refused(cause.to_string()))?.formatted();

@@ -3,18 +3,18 @@
 use serde_json::json;
 
 use super::http::{self, json_size};
-use super::{Failure, Message};
+use super::{Delivery, Failure};
 use crate::config::channels::SignedChat;
 
-pub(super) async fn send(bot: &SignedChat, message: &Message<'_>) -> Result<(), Failure> {
+pub(super) async fn send(bot: &SignedChat, delivery: &Delivery<'_>) -> Result<(), Failure> {
     // `<at>` mentions even in plain text.
-    let text = message.letter().text(6000, |c| json_size(if c == '<' { '＜' } else { c })).replace('<', "＜");
+    let text = delivery.message().text(6000, |c| json_size(if c == '<' { '＜' } else { c })).replace('<', "＜");
     let mut body = json!({"msg_type": "text", "content": {"text": text}});
     if let Some(secret) = &bot.secret {
         let seconds = crate::clock::now().secs();
         (body["timestamp"], body["sign"]) = (seconds.to_string().into(), sign(secret.expose(), seconds).into());
     }
-    let answer = message.client.post_json(http::url(&bot.url)?, &body).await?;
+    let answer = delivery.client.post_json(http::url(&bot.url)?, &body).await?;
     let said = answer.body.to_lowercase();
     let (code, fix) = match answer.code("code")? {
         0 => return Ok(()),

@@ -1,13 +1,13 @@
 //! One file for each way of telling someone. A channel builds a request and says what the answer means.
 
 mod alertmanager;
+mod delivery;
 mod dingtalk;
 mod discord;
 pub(super) mod email;
 mod failure;
 mod feishu;
 mod http;
-mod message;
 mod ntfy;
 mod pagerduty;
 mod slack;
@@ -20,8 +20,8 @@ mod wecom;
 use std::borrow::Cow;
 use std::time::Duration;
 
+use delivery::Delivery;
 pub use failure::Failure;
-use message::Message;
 
 use super::detail::Detail;
 use crate::config::channels::Channel;
@@ -110,21 +110,21 @@ impl Sender {
     }
 
     pub async fn send(&self, notices: &[Notice], external_url: Option<&str>) -> Result<(), Failure> {
-        let message = &Message { notices, receiver: &self.receiver, external_url, client: &self.client };
+        let delivery = &Delivery { notices, receiver: &self.receiver, external_url, client: &self.client };
         let sending = async {
             match self.receiver.channel().ok_or_else(|| Failure::Denied("the receiver has no channel".into()))? {
-                Channel::Email(settings) => email::send(settings, &message.letter()).await,
-                Channel::Webhook(settings) => webhook::send(settings, message).await,
-                Channel::DingTalk(settings) => dingtalk::send(settings, message).await,
-                Channel::Feishu(settings) => feishu::send(settings, message).await,
-                Channel::WeCom(settings) => wecom::send(settings, message).await,
-                Channel::Slack(settings) => slack::send(settings, message).await,
-                Channel::Discord(settings) => discord::send(settings, message).await,
-                Channel::Teams(settings) => teams::send(settings, message).await,
-                Channel::Telegram(settings) => telegram::send(settings, message).await,
-                Channel::Ntfy(settings) => ntfy::send(settings, message).await,
-                Channel::PagerDuty(settings) => pagerduty::send(settings, message).await,
-                Channel::Alertmanager(settings) => alertmanager::send(settings, message).await,
+                Channel::Email(settings) => email::send(settings, &delivery.message()).await,
+                Channel::Webhook(settings) => webhook::send(settings, delivery).await,
+                Channel::DingTalk(settings) => dingtalk::send(settings, delivery).await,
+                Channel::Feishu(settings) => feishu::send(settings, delivery).await,
+                Channel::WeCom(settings) => wecom::send(settings, delivery).await,
+                Channel::Slack(settings) => slack::send(settings, delivery).await,
+                Channel::Discord(settings) => discord::send(settings, delivery).await,
+                Channel::Teams(settings) => teams::send(settings, delivery).await,
+                Channel::Telegram(settings) => telegram::send(settings, delivery).await,
+                Channel::Ntfy(settings) => ntfy::send(settings, delivery).await,
+                Channel::PagerDuty(settings) => pagerduty::send(settings, delivery).await,
+                Channel::Alertmanager(settings) => alertmanager::send(settings, delivery).await,
             }
         };
         Failure::within(self.receiver.timeout, sending).await

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Failure, Message, http};
+use super::{Delivery, Failure, http};
 use crate::config::channels::Chat;
 
 /// These three make mentions and links.
@@ -10,10 +10,10 @@ fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-pub(super) async fn send(hook: &Chat, message: &Message<'_>) -> Result<(), Failure> {
-    let text = escape(&message.letter().text(3000, |c| if "&<>".contains(c) { 5 } else { c.len_utf16() }));
+pub(super) async fn send(hook: &Chat, delivery: &Delivery<'_>) -> Result<(), Failure> {
+    let text = escape(&delivery.message().text(3000, |c| if "&<>".contains(c) { 5 } else { c.len_utf16() }));
     let body = json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false});
-    let answer = message.client.post_json(http::url(&hook.url)?, &body).await?;
+    let answer = delivery.client.post_json(http::url(&hook.url)?, &body).await?;
     // An incoming webhook answers in plain text, and a workflow in JSON.
     let said = answer.json();
     if answer.status.is_success() && (answer.body.trim() == "ok" || said["ok"] == true) {

@@ -3,27 +3,28 @@
 use serde_json::{Value, json};
 
 use super::http::{self, json_size};
-use super::{Failure, Message};
+use super::{Delivery, Failure};
 use crate::config::channels::Chat;
-use crate::notify::letter::Tone;
+use crate::notify::message::Tone;
 
-pub(super) async fn send(flow: &Chat, message: &Message<'_>) -> Result<(), Failure> {
-    let letter = message.letter();
-    let colour = match letter.tone {
+pub(super) async fn send(flow: &Chat, delivery: &Delivery<'_>) -> Result<(), Failure> {
+    let message = delivery.message();
+    let colour = match message.tone {
         Tone::Critical => "Attention",
         Tone::Warning => "Warning",
+        Tone::Retired => "Default",
         Tone::Resolved => "Good",
     };
-    let title = json!({"type": "TextRun", "text": letter.title, "weight": "Bolder", "color": colour});
+    let title = json!({"type": "TextRun", "text": message.title, "weight": "Bolder", "color": colour});
     // Each line is a block of its own, which is what its break costs.
-    let text = letter.body(12_000, |c| if c == '\n' { 100 } else { json_size(c) });
+    let text = message.body(12_000, |c| if c == '\n' { 100 } else { json_size(c) });
     let runs = [title]
         .into_iter()
         .chain(text.lines().filter(|line| !line.is_empty()).map(|line| json!({"type": "TextRun", "text": line})));
     let blocks: Vec<Value> =
         runs.map(|run| json!({"type": "RichTextBlock", "spacing": "Small", "inlines": [run]})).collect();
     let actions: Vec<Value> =
-        letter.link().iter().map(|url| json!({"type": "Action.OpenUrl", "title": "tickwatch", "url": url})).collect();
+        message.link().iter().map(|url| json!({"type": "Action.OpenUrl", "title": "tickwatch", "url": url})).collect();
     let card = json!({
         "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
         "type": "AdaptiveCard",
@@ -34,7 +35,7 @@ pub(super) async fn send(flow: &Chat, message: &Message<'_>) -> Result<(), Failu
     let attachment =
         json!({"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": null, "content": card});
     let body = json!({"type": "message", "attachments": [attachment]});
-    let answer = message.client.post_json(http::url(&flow.url)?, &body).await?;
+    let answer = delivery.client.post_json(http::url(&flow.url)?, &body).await?;
     // A workflow answers 400 to faults of its own too.
     match answer.json()["error"]["code"].as_str() {
         Some("WorkflowTriggerIsNotEnabled") => {

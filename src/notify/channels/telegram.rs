@@ -2,24 +2,27 @@
 
 use serde_json::json;
 
-use super::{Failure, Message, http};
+use super::{Delivery, Failure, http};
 use crate::config::channels::Telegram;
 
-pub(super) async fn send(bot: &Telegram, message: &Message<'_>) -> Result<(), Failure> {
+pub(super) async fn send(bot: &Telegram, delivery: &Delivery<'_>) -> Result<(), Failure> {
     let method =
         bot.token.as_ref().map_or("/sendMessage".into(), |token| format!("/bot{}/sendMessage", token.expose()));
     let url = http::url_ending(&bot.url.clone().unwrap_or_else(|| "https://api.telegram.org".into()), &method)?;
     // `@name` mentions even in plain text.
-    let text = message.letter().text(4000, char::len_utf16).replace('@', "＠");
+    let text = delivery.message().text(4000, char::len_utf16).replace('@', "＠");
     let mut body = json!({"chat_id": bot.chat_id, "text": text, "link_preview_options": {"is_disabled": true}});
     if let Some(topic) = bot.thread_id {
         body["message_thread_id"] = topic.into();
     }
-    let mut answer = message.client.post_json(url.clone(), &body).await?;
+    let mut answer = delivery.client.post_json(url.clone(), &body).await?;
     if let Some(supergroup) = answer.json()["parameters"]["migrate_to_chat_id"].as_i64() {
-        tracing::warn!("the Telegram group of {} has a new id: set its chat_id to {supergroup}", message.receiver.name);
+        tracing::warn!(
+            "the Telegram group of {} has a new id: set its chat_id to {supergroup}",
+            delivery.receiver.name
+        );
         body["chat_id"] = supergroup.to_string().into();
-        answer = message.client.post_json(url, &body).await?;
+        answer = delivery.client.post_json(url, &body).await?;
     }
     let said = answer.json();
     // Only the description tells a fault of the text from a fault of the chat.

@@ -5,32 +5,32 @@ use minijinja::value::{Serde, Value, ValueKind};
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::json;
 
-use super::{Failure, Message, http};
+use super::{Delivery, Failure, http};
 use crate::config::channels::Webhook;
 use crate::model::Notice;
 use crate::views::AlertView;
 
-pub(super) async fn send(hook: &Webhook, message: &Message<'_>) -> Result<(), Failure> {
-    let view = |notice| AlertView::of_notice(notice, message.receiver.language, message.external_url);
-    let alerts: Vec<AlertView> = message.notices.iter().map(view).collect();
+pub(super) async fn send(hook: &Webhook, delivery: &Delivery<'_>) -> Result<(), Failure> {
+    let view = |notice| AlertView::of_notice(notice, delivery.receiver.language, delivery.external_url);
+    let alerts: Vec<AlertView> = delivery.notices.iter().map(view).collect();
     let body = match &hook.body {
         None => format!(r#"{{"alerts":{}}}"#, serde_json::to_string(&alerts).unwrap_or_default()),
         Some(template) => {
-            let letter = message.letter();
-            let context = json!({"alerts": alerts, "title": letter.title, "text": letter.text(1500, |_| 1)});
+            let message = delivery.message();
+            let context = json!({"alerts": alerts, "title": message.title, "text": message.text(1500, |_| 1)});
             render(template.expose(), http::content_type(&hook.headers), &context)
                 .map_err(|cause| Failure::Denied(format!("the `body` template fails: {cause}")))?
         }
     };
     let identity = |notice: &Notice| format!("{} {} {},", notice.alert.id, notice.created, notice.reason);
-    let identity: String = message.notices.iter().map(identity).collect();
+    let identity: String = delivery.notices.iter().map(identity).collect();
     let (id, timestamp) =
         (format!("msg_{:032x}", xxhash_rust::xxh3::xxh3_128(identity.as_bytes())), crate::clock::now().secs());
     let signature =
         hook.secret.as_ref().map(|secret| ("webhook-signature", sign(secret.expose(), &id, timestamp, &body)));
     let own = [("webhook-id", id), ("webhook-timestamp", timestamp.to_string())].into_iter().chain(signature);
     let headers = own.map(|(name, value)| (name.into(), value.as_str().into())).chain(hook.headers.clone()).collect();
-    message.client.post(http::url(&hook.url)?, &headers, body).await?.by_gateway_status()
+    delivery.client.post(http::url(&hook.url)?, &headers, body).await?.by_gateway_status()
 }
 
 /// Whatever is put in is escaped for the content type, so that a job's text cannot change the body's structure.

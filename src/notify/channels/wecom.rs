@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::{Failure, Message, http};
+use super::{Delivery, Failure, http};
 use crate::config::channels::Chat;
 
-pub(super) async fn send(bot: &Chat, message: &Message<'_>) -> Result<(), Failure> {
+pub(super) async fn send(bot: &Chat, delivery: &Delivery<'_>) -> Result<(), Failure> {
     // `<@user>` mentions even in plain text.
-    let text = message.letter().text(2000, |c| (if c == '<' { '＜' } else { c }).len_utf8()).replace('<', "＜");
+    let text = delivery.message().text(2000, |c| (if c == '<' { '＜' } else { c }).len_utf8()).replace('<', "＜");
     let body = json!({"msgtype": "text", "text": {"content": text}});
-    match message.client.post_json(http::url(&bot.url)?, &body).await?.code("errcode")? {
+    match delivery.client.post_json(http::url(&bot.url)?, &body).await?.code("errcode")? {
         0 => Ok(()),
         -1 => Err(Failure::passing("WeCom is busy")),
         45009 => Err(Failure::too_fast(60)),

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cursor::{Cursor, SAMPLE, read_at};
 use super::listing::{self, FileId, Listed, Stamp};
+use super::position::{self, Part};
 use crate::model::limits::LINE_BYTES;
 use crate::time::{Span, Timestamp};
 
@@ -69,18 +70,18 @@ struct Tracked {
     active: Timestamp,
 }
 
-/// Serialized, this is the position from which to go on after a restart.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Follower {
-    #[serde(with = "as_pairs")]
     files: BTreeMap<FileId, Tracked>,
     /// Cursors whose file is gone or has been rewritten, newest last.
     loose: Vec<Cursor>,
     /// When the files were last listed. None before the first time.
     listed: Option<Timestamp>,
     /// The position has changed other than by a chunk.
-    #[serde(skip)]
     pub moved: bool,
+    /// What differs from the stored position.
+    changed_files: BTreeSet<FileId>,
+    stored_loose: Vec<Cursor>,
 }
 
 #[derive(Debug)]
@@ -89,25 +90,39 @@ pub enum Stop<E> {
     Sink(E),
 }
 
-mod as_pairs {
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    use super::{BTreeMap, FileId, Tracked};
-
-    pub fn serialize<S: Serializer>(files: &BTreeMap<FileId, Tracked>, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_seq(files)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<FileId, Tracked>, D::Error> {
-        Vec::deserialize(from).map(Vec::into_iter).map(Iterator::collect)
-    }
-}
-
 /// Receives each chunk with the position that follows it.
-pub trait Sink<E>: FnMut(Chunk, &Follower) -> Result<(), E> {}
-impl<E, F: FnMut(Chunk, &Follower) -> Result<(), E>> Sink<E> for F {}
+pub trait Sink<E>: FnMut(Chunk, &mut Follower) -> Result<(), E> {}
+impl<E, F: FnMut(Chunk, &mut Follower) -> Result<(), E>> Sink<E> for F {}
 
 impl Follower {
+    /// Goes on from the parts of a stored position.
+    pub fn resume<'a>(parts: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut follower = Self::default();
+        for (name, content) in parts {
+            if name == position::LISTED {
+                follower.listed = position::read(name, content);
+            } else if name == position::LOOSE {
+                follower.loose = position::read(name, content).unwrap_or_default();
+            } else if let Some(id) = position::file_of(name) {
+                follower.files.extend(position::read(name, content).map(|tracked| (id, tracked)));
+            }
+        }
+        Self { stored_loose: follower.loose.clone(), ..follower }
+    }
+
+    /// The parts of the position that have changed since the last call.
+    pub fn take_changes(&mut self) -> Vec<Part> {
+        let mut parts = vec![position::part(position::LISTED, self.listed)];
+        if self.loose != self.stored_loose {
+            self.stored_loose.clone_from(&self.loose);
+            parts.push(position::part(position::LOOSE, Some(&self.loose)));
+        }
+        let changed = std::mem::take(&mut self.changed_files);
+        parts.extend(changed.into_iter().map(|id| position::part(position::of_file(id), self.files.get(&id))));
+        self.moved = false;
+        parts
+    }
+
     pub fn streams(&self) -> impl Iterator<Item = &Path> {
         self.files.values().map(|file| &*file.stream)
     }
@@ -175,6 +190,7 @@ impl Follower {
     }
 
     fn let_go(&mut self, id: FileId) {
+        self.changed_files.insert(id);
         if let Some(tracked) = self.files.remove(&id).filter(|tracked| tracked.cursor.offset > 0) {
             self.loose.push(tracked.cursor);
             self.loose.drain(..self.loose.len().saturating_sub(LOOSE_CURSORS));
@@ -249,6 +265,7 @@ impl Follower {
         }
         self.moved |= tracked.cursor.offset > 0 || tracked.finished.is_some();
         self.files.insert(file.id, tracked);
+        self.changed_files.insert(file.id);
         Ok(())
     }
 
@@ -285,6 +302,8 @@ impl Follower {
                 let Some(tracked) = self.files.get_mut(&id) else { break };
                 if tracked.backlog.take().is_none() {
                     tracked.stamp = Some(stamp);
+                } else {
+                    self.changed_files.insert(id);
                 }
             }
         }
@@ -322,6 +341,7 @@ impl Follower {
         // A file that ends early is still being written, or is broken. Either way it is left until it changes.
         if let Some(tracked) = self.files.get_mut(&file.id) {
             (tracked.finished, tracked.stamp) = (complete.then_some(file.len), Some(file.stamp));
+            self.changed_files.insert(file.id);
             self.moved = true;
         }
         Ok(Ok(()))
@@ -341,6 +361,7 @@ impl Follower {
         };
         cursor.step(offset + end as u64, head, &bytes[..sample + end]);
         cursor.overlong = fresh[end - 1] != b'\n';
+        self.changed_files.insert(id);
         let (stream, backlog, dropped_line) =
             (tracked.stream.clone(), tracked.backlog, cursor.overlong && !was_overlong);
         sink(

@@ -4,4 +4,5 @@ mod cursor;
 pub mod follower;
 pub mod formats;
 mod listing;
+pub mod position;
 pub mod stdin;

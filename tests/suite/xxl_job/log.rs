@@ -133,7 +133,7 @@ fn a_row_that_stays_open_is_stuck_and_at_last_forgotten() {
     world.poll(125);
     assert_eq!(world.raised(), ["stuck"]);
     world.poll(8 * 86_400);
-    assert!(world.sim.engine.position("xxl").unwrap().contains(r#""awaited":{}"#));
+    assert!(world.sim.positions.get("xxl").unwrap().contains(r#""awaited":{}"#));
 }
 
 #[test]
@@ -170,12 +170,12 @@ fn history_is_bounded_and_pages_nobody() {
     world.poll(50_000);
     assert_eq!(world.runs().len(), 10_001);
     world.assert_quiet();
-    assert!(world.sim.engine.position("xxl").unwrap().len() < 300);
+    assert!(world.sim.positions.get("xxl").unwrap().len() < 300);
 }
 
 #[test]
 fn the_position_is_bounded() {
     let mut world = World::watching(job(NIGHTLY));
     world.write((1..=5000).map(|n| LogRow { trigger_code: 0, ..accepted(n * 1000, 0) })).poll(5);
-    assert!(world.sim.engine.position("xxl").unwrap().len() < 50_000);
+    assert!(world.sim.positions.get("xxl").unwrap().len() < 50_000);
 }

@@ -116,13 +116,17 @@ impl World {
 
     /// A poll that is not committed.
     pub fn look(&mut self, secs: i64) -> Result<Poll, String> {
-        self.reader.read(&mut self.tables, self.sim.engine.position("xxl"), at(secs)).now_or_never().unwrap()
+        self.reader.read(&mut self.tables, self.sim.positions.get("xxl"), at(secs)).now_or_never().unwrap()
     }
 
     /// Until there is no backlog.
     pub fn poll(&mut self, secs: i64) {
         let Poll { actions, position, has_more } = self.look(secs).unwrap();
-        let position = position.map(|position| Action::Position { source: "xxl".into(), position });
+        let position = position.map(|position| Action::Position {
+            source: "xxl".into(),
+            part: String::new(),
+            position: Some(position),
+        });
         actions.into_iter().chain(position).for_each(|action| self.sim.act(at(secs), action));
         if has_more {
             return self.poll(secs);

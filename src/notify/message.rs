@@ -13,10 +13,12 @@ use crate::views::job_link;
 pub enum Tone {
     Critical,
     Warning,
+    /// Over, and no good news.
+    Retired,
     Resolved,
 }
 
-pub struct Letter {
+pub struct Message {
     pub tone: Tone,
     /// One line, with no control characters.
     pub title: String,
@@ -45,7 +47,7 @@ pub fn title(receiver: &Receiver, text: &str) -> String {
     text::printable(format!("{} {text}", receiver.prefix.as_deref().unwrap_or_default()).trim_start())
 }
 
-impl Letter {
+impl Message {
     /// Several notices of one kind and subject become one entry, as of the last.
     pub fn new(notices: &[Notice], receiver: &Receiver, external_url: Option<&str>) -> Self {
         let (language, mut latest) = (receiver.language, BTreeMap::new());
@@ -56,7 +58,8 @@ impl Letter {
                 &notice.alert.subject,
                 (notice.alert.kind() == Kind::MonitorGap).then_some(notice.alert.id),
             );
-            let is_news = !matches!(notice.reason, Reason::Resolved | Reason::Reminder | Reason::Worsened);
+            let is_news =
+                !matches!(notice.reason, Reason::Resolved | Reason::Retired | Reason::Reminder | Reason::Worsened);
             latest.entry(key).or_insert((is_news, notice)).1 = notice;
         }
         let entry = |(is_news, notice): (bool, &Notice)| {
@@ -144,6 +147,7 @@ fn badge(tone: Tone, language: Language) -> &'static str {
     match tone {
         Tone::Critical => language.pick("CRITICAL", "严重"),
         Tone::Warning => language.pick("WARNING", "警告"),
+        Tone::Retired => language.pick("RETIRED", "已退役"),
         Tone::Resolved => language.pick("RESOLVED", "已恢复"),
     }
 }
@@ -152,9 +156,12 @@ fn badge(tone: Tone, language: Language) -> &'static str {
 fn tally(entries: &[Entry], language: Language) -> String {
     let mut counts: BTreeMap<(bool, &str), usize> = BTreeMap::new();
     for entry in entries {
-        let resolved = entry.tone == Tone::Resolved;
-        let what = if resolved { language.pick("resolved", "已恢复") } else { kind_name(entry.kind, language) };
-        *counts.entry((resolved, what)).or_default() += 1;
+        let (is_over, what) = match entry.tone {
+            Tone::Resolved => (true, language.pick("resolved", "已恢复")),
+            Tone::Retired => (true, language.pick("retired", "已退役")),
+            Tone::Critical | Tone::Warning => (false, kind_name(entry.kind, language)),
+        };
+        *counts.entry((is_over, what)).or_default() += 1;
     }
     let parts =
         counts.iter().map(|((_, what), count)| language.pick(format!("{count} {what}"), format!("{what} {count}")));
@@ -169,6 +176,7 @@ impl Entry {
         let lasted =
             alert.resolved.filter(|_| alert.kind() != Kind::MonitorGap).map(|resolved| resolved - alert.opened);
         let tone = match (lasted, alert.severity) {
+            (Some(_), _) if reason == Reason::Retired => Tone::Retired,
             (Some(_), _) => Tone::Resolved,
             (None, Severity::Critical) => Tone::Critical,
             (None, Severity::Warning) => Tone::Warning,

@@ -3,18 +3,18 @@
 use super::http;
 use crate::config::receivers::Receiver;
 use crate::model::Notice;
-use crate::notify::letter::Letter;
+use crate::notify::message::Message;
 
 /// What a channel is given to send.
-pub struct Message<'a> {
+pub struct Delivery<'a> {
     pub notices: &'a [Notice],
     pub receiver: &'a Receiver,
     pub external_url: Option<&'a str>,
     pub client: &'a http::Client,
 }
 
-impl Message<'_> {
-    pub fn letter(&self) -> Letter {
-        Letter::new(self.notices, self.receiver, self.external_url)
+impl Delivery<'_> {
+    pub fn message(&self) -> Message {
+        Message::new(self.notices, self.receiver, self.external_url)
     }
 }
