@@ -6,9 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ApiError, Params};
-use crate::monitor::Monitor;
+use crate::monitor::{Monitor, RunFilter};
 use crate::service::Limit;
-use crate::store::RunFilter;
 use crate::time::Timestamp;
 use crate::views::RunView;
 
@@ -22,7 +21,7 @@ pub struct RunsQuery {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Runs {
-    /// The latest to arrive first.
+    /// The latest to start first.
     pub runs: Vec<RunView>,
     /// Pass it as `cursor` for the next page.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,7 +35,8 @@ pub async fn runs(
 ) -> Result<Json<Runs>, ApiError> {
     let filter = RunFilter {
         jobs: &[name.as_str().into()],
-        before: query.cursor.unwrap_or(u64::MAX),
+        after: query.cursor,
+        until: Timestamp::MAX,
         since: Timestamp::MIN,
         limit: query.limit.get() + 1,
     };

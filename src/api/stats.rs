@@ -1,4 +1,4 @@
-//! One job over a day, a week or a month.
+//! One job over a range of time.
 
 use axum::Json;
 use axum::extract::{Path, State};
@@ -7,14 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use super::{ApiError, Params};
 use crate::clock;
-use crate::model::kinds::Missed;
-use crate::model::{Alert, Day, Finding, Job, Run, Status};
-use crate::monitor::Monitor;
-use crate::store::{AlertFilter, RunFilter};
+use crate::model::{Job, JobId, Run, Status};
+use crate::monitor::{Monitor, RunFilter};
+use crate::service;
+use crate::store::{self, RunRange, Tally};
 use crate::time::{Span, Timestamp};
 
 /// A day of a job that runs each minute.
 const RUNS_READ: usize = 1500;
+/// The median of a bucket is that of its last runs.
+const RUNS_IN_MEDIAN: usize = 50;
+const LONGEST: Span = Span::from_days(400);
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray)]
 pub enum Range {
@@ -29,22 +32,26 @@ pub enum Range {
     Month,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 pub struct StatsQuery {
     /// If left out, the shortest that holds several runs.
     pub range: Option<Range>,
+    /// In place of `range`: the start of any range of up to 400 days.
+    pub from: Option<Timestamp>,
+    /// The end of the range, which is not part of it. Now if left out.
+    pub until: Option<Timestamp>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Bucket {
     pub from: Timestamp,
     /// The fire times that were owed.
-    pub expected: u32,
-    pub succeeded: u32,
-    pub failed: u32,
-    pub missed: u32,
+    pub expected: i64,
+    pub succeeded: i64,
+    pub failed: i64,
+    pub missed: i64,
     /// Skipped, lost, or only started.
-    pub other: u32,
+    pub other: i64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -57,15 +64,37 @@ pub struct Point {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Stats {
+    /// With `from`, the shortest that is as long, or else `30d`.
     pub range: Range,
-    /// Days in the job's zone, or for `24h` hours. A young job, or one with over 1,500 runs a day, gets shorter ones, over less time.
+    pub from: Timestamp,
+    pub until: Timestamp,
+    /// Days in the job's zone, or for up to two days, hours. The first and the last may be cut short. A young job gets shorter ones, over less time.
     pub buckets: Vec<Bucket>,
     pub bucket_ms: i64,
-    /// Each run's, or where there are too many, each day's median.
+    /// Each run's, or where there are over 1,500, the median of each bucket's last 50.
     pub durations: Vec<Point>,
+    /// Whether `durations` are medians.
     pub daily_medians: bool,
     /// Successes, as a share of successes, failures and misses.
     pub success_rate: Option<f64>,
+}
+
+impl Range {
+    fn span(self) -> Span {
+        match self {
+            Self::Day => Span::DAY,
+            Self::Week => Span::from_days(7),
+            Self::Month => Span::from_days(30),
+        }
+    }
+
+    fn suiting(job: &Job, now: Timestamp) -> Self {
+        match job.usual_gap(now) {
+            Some(gap) if gap <= Span::HOUR => Self::Day,
+            Some(gap) if gap >= Span::HOUR * 12 => Self::Month,
+            _ => Self::Week,
+        }
+    }
 }
 
 pub async fn stats(
@@ -74,112 +103,158 @@ pub async fn stats(
     Params(query): Params<StatsQuery>,
 ) -> Result<Json<Stats>, ApiError> {
     let now = clock::now();
-    let known = monitor.live().engine.job(&name).map(|it| (it.job.clone(), it.owed_from(), it.history().day_so_far()));
-    let (job, owed_from, today) = known.ok_or_else(|| crate::service::Error::not_found("job", &name))?;
-    let range = query.range.unwrap_or(match job.usual_gap(now) {
-        Some(gap) if gap <= Span::HOUR => Range::Day,
-        Some(gap) if gap >= Span::HOUR * 12 => Range::Month,
-        _ => Range::Week,
-    });
-    let last_day = job.zone.day(now);
-    let first_day = last_day - if range == Range::Month { 29 } else { 6 };
-    let since = if range == Range::Day { now - Span::DAY } else { job.zone.day_start(first_day) };
-    let filter = RunFilter { jobs: std::slice::from_ref(&job.name), before: u64::MAX, since, limit: RUNS_READ };
-    let runs: Vec<Run> = monitor.runs(filter).await?.into_iter().rev().map(|(_, run)| run).collect();
-    let is_cut = runs.len() == RUNS_READ;
-    let point = |run: &Run| {
-        Some(Point { at: run.started, duration_ms: run.duration?.millis(), status: run.status, slow: run.slow })
-    };
-    let mut durations: Vec<Point> = runs.iter().filter(|run| run.status.worked()).filter_map(point).collect();
-    let (buckets, step) = if range == Range::Day {
-        let alerts = monitor
-            .store
-            .alerts(AlertFilter { job: Some(&name), only_resolved: false, before: u64::MAX, limit: 200 })
-            .await?;
-        // A young job's day begins a little before the job did.
-        let known = runs.iter().map(|run| run.started).fold(owed_from.min(now), Timestamp::min);
-        let from = if is_cut { runs[0].started } else { known - ((now - known) / 10).max(Span::MINUTE * 2) };
-        hours(&job, owed_from, &runs, &alerts, from.clamp(since, now), now)
+    let known = monitor.live().engine.job(&name).map(|it| it.job.clone());
+    let (job, ids) = (known.ok_or_else(|| service::Error::not_found("job", &name))?, monitor.job_ids(&name));
+    let until = query.until.unwrap_or(now);
+    let (range, from) = start_of(&query, &job, until)?;
+    let step = if until - from <= Span::DAY * 2 { Span::HOUR } else { Span::DAY };
+    let mut series = if query.from.is_none() && query.until.is_none() && step == Span::DAY {
+        Series::of_days(&monitor, &job, &ids, from, now).await?
     } else {
-        let days: Vec<Day> = [today].into_iter().chain(monitor.store.days(&name, first_day, last_day).await?).collect();
-        let day =
-            |number| days.iter().find(|day| day.number == number).cloned().unwrap_or(Day { number, ..Day::default() });
-        let days: Vec<Day> = (first_day..=last_day).map(day).collect();
-        if is_cut {
-            let noon = |day: &Day| (job.zone.day_start(day.number) + Span::HOUR * 12).min(now);
-            let median = |day: &Day| {
-                Some(Point { at: noon(day), duration_ms: day.median?.millis(), status: Status::Success, slow: false })
-            };
-            durations = days.iter().filter_map(median).collect();
-        }
-        let bucket = |Day { number, expected, succeeded, failed, missed, other, .. }| Bucket {
-            from: job.zone.day_start(number),
-            expected,
-            succeeded,
-            failed,
-            missed,
-            other,
-        };
-        (days.into_iter().map(bucket).collect(), Span::DAY)
+        // Up to now, the last hour is taken whole: that needs no rows, and holds a run that came a little early.
+        let end = query.until.unwrap_or_else(|| next_bound(now, Span::HOUR));
+        Series::between(&monitor, &ids, bounds(&job, from, end, step), step).await?
     };
-    let total = |count: fn(&Bucket) -> u32| buckets.iter().map(|bucket| f64::from(count(bucket))).sum::<f64>();
-    let (good, bad) = (total(|it| it.succeeded), total(|it| it.failed) + total(|it| it.missed));
-    let success_rate = (good + bad > 0.0).then(|| good / (good + bad));
+    let total: Tally = series.tallies.iter().copied().sum();
+    let jobs = std::slice::from_ref(&job.name);
+    let until_end = series.bounds[series.tallies.len()] - Span::MILLISECOND;
+    let filter = RunFilter { jobs, since: from, until: until_end, after: None, limit: RUNS_READ + 1 };
+    let is_dense = total.succeeded + total.failed + total.other > RUNS_READ as i64;
+    let runs = if is_dense { Vec::new() } else { monitor.runs(filter).await? };
+    let is_dense = is_dense || runs.len() > RUNS_READ;
+    let durations = if is_dense {
+        series.medians(&monitor, &ids, until).await?
+    } else {
+        runs.iter().rev().filter_map(|(_, run)| point(run)).collect()
+    };
+    if !is_dense && step == Span::HOUR && query.from.is_none() && query.until.is_none() {
+        series = series.zoomed(&monitor, &job, &ids, now).await?;
+    }
+    let bucket = |(&from, &Tally { expected, succeeded, failed, missed, other, .. })| Bucket {
+        from,
+        expected,
+        succeeded,
+        failed,
+        missed,
+        other,
+    };
     Ok(Json(Stats {
         range,
-        buckets,
-        bucket_ms: step.millis(),
+        from,
+        until,
+        buckets: series.bounds.iter().zip(&series.tallies).map(bucket).collect(),
+        bucket_ms: series.step.millis(),
         durations,
-        daily_medians: is_cut && range != Range::Day,
-        success_rate,
+        daily_medians: is_dense,
+        success_rate: series.tallies.into_iter().sum::<Tally>().success_rate(),
     }))
 }
 
-/// A miss leaves no run, so misses are taken from their alerts.
-fn hours(
-    job: &Job,
-    owed_from: Timestamp,
-    runs: &[Run],
-    alerts: &[Alert],
-    since: Timestamp,
-    now: Timestamp,
-) -> (Vec<Bucket>, Span) {
-    let step =
-        [60, 30, 10, 5].map(Span::from_mins).into_iter().find(|step| now - since >= *step * 12).unwrap_or(Span::MINUTE);
-    let offset = i64::from(job.zone.offset_at(now)) * 1000;
-    let first = since + Span::from_millis((-since.millis() - offset).rem_euclid(step.millis()));
-    let starts = std::iter::successors(Some(first.min(now)), |start| Some(*start + step).filter(|next| *next <= now));
-    let mut buckets: Vec<Bucket> = starts.map(|from| Bucket { from, ..Bucket::default() }).collect();
-    let mut count = |time: Timestamp, field: fn(&mut Bucket) -> &mut u32| {
-        let index = usize::try_from((time - first).millis().div_euclid(step.millis())).ok();
-        index.and_then(|index| buckets.get_mut(index)).into_iter().for_each(|bucket| *field(bucket) += 1);
+fn start_of(query: &StatsQuery, job: &Job, until: Timestamp) -> Result<(Range, Timestamp), ApiError> {
+    let refuse = |why: &str| Err(service::Error::invalid(why).into());
+    match (query.range, query.from) {
+        (Some(_), Some(_)) => refuse("give `range` or `from`, not both"),
+        (None, Some(from)) if from >= until => refuse("`from` must be before `until`"),
+        (None, Some(from)) if until - from > LONGEST => refuse("`from` must be at most 400 days before `until`"),
+        (None, Some(from)) => {
+            let fitting = [Range::Day, Range::Week].into_iter().find(|range| until - from <= range.span());
+            Ok((fitting.unwrap_or(Range::Month), from))
+        }
+        (range, None) => match range.unwrap_or_else(|| Range::suiting(job, until)) {
+            Range::Day => Ok((Range::Day, until - Span::DAY)),
+            range => {
+                let days = range.span().millis() / Span::DAY.millis();
+                Ok((range, job.zone.day_start(job.zone.day(until - Span::MILLISECOND) + 1 - days)))
+            }
+        },
+    }
+}
+
+fn point(run: &Run) -> Option<Point> {
+    if !run.status.worked() {
+        return None;
+    }
+    Some(Point { at: run.started, duration_ms: run.duration?.millis(), status: run.status, slow: run.slow })
+}
+
+/// The first whole step of UTC after `time`.
+fn next_bound(time: Timestamp, step: Span) -> Timestamp {
+    time + step - Span::from_millis(time.millis().rem_euclid(step.millis()))
+}
+
+/// `from`, each midnight in the job's zone or each whole step of UTC after it, and `until`.
+fn bounds(job: &Job, from: Timestamp, until: Timestamp, step: Span) -> Vec<Timestamp> {
+    let next = |time: &Timestamp| {
+        let next =
+            if step == Span::DAY { job.zone.day_start(job.zone.day(*time) + 1) } else { next_bound(*time, step) };
+        (*time < next && next < until).then_some(next)
     };
-    let mut owed: Vec<Timestamp> = runs.iter().filter_map(|run| run.fire).collect();
-    for run in runs {
-        match run.status {
-            Status::Success => count(run.started, |it| &mut it.succeeded),
-            Status::Failure => count(run.started, |it| &mut it.failed),
-            Status::Locked | Status::Running => {}
-            _ => count(run.started, |it| &mut it.other),
-        }
+    std::iter::successors(Some(from), next).chain([until]).collect()
+}
+
+/// A tally from each bound until the next.
+struct Series {
+    bounds: Vec<Timestamp>,
+    tallies: Vec<Tally>,
+    step: Span,
+}
+
+impl Series {
+    async fn between(monitor: &Monitor, ids: &[JobId], bounds: Vec<Timestamp>, step: Span) -> store::Result<Self> {
+        Ok(Self { tallies: monitor.store.figures_between(ids, &bounds).await?, bounds, step })
     }
-    let fires = |from: Timestamp| std::iter::successors(Some(from), |fire| job.fire_after(*fire)).take(100_000);
-    for alert in alerts {
-        let Finding::Missed(Missed { first: began, latest, count: lost, .. }) = alert.finding else { continue };
-        let from = if began < first { job.fire_after(first) } else { Some(began) };
-        let missed =
-            from.into_iter().flat_map(fires).take_while(|fire| *fire <= latest).filter(|fire| !job.is_excused(*fire));
-        for fire in missed.take(lost as usize) {
-            count(fire, |it| &mut it.missed);
-            owed.push(fire);
-        }
+
+    /// Each run stays in the day that it counted in, even if the job's zone has changed since.
+    async fn of_days(
+        monitor: &Monitor,
+        job: &Job,
+        ids: &[JobId],
+        from: Timestamp,
+        now: Timestamp,
+    ) -> store::Result<Self> {
+        let (first, last) = (job.zone.day(from), job.zone.day(now));
+        let bounds = (first..=last + 1).map(|day| job.zone.day_start(day)).collect();
+        Ok(Self { bounds, tallies: monitor.store.figures_of_days(ids, first..=last).await?, step: Span::DAY })
     }
-    let by_cron = job.cron().and_then(|cron| cron.next_after(first.max(owed_from) - Span::MILLISECOND));
-    owed.extend(
-        by_cron.into_iter().flat_map(fires).take_while(|fire| *fire <= now).filter(|fire| !job.is_excused(*fire)),
-    );
-    owed.sort_unstable();
-    owed.dedup();
-    owed.into_iter().for_each(|fire| count(fire, |it| &mut it.expected));
-    (buckets, step)
+
+    /// Hours in which a young job has nothing give way to shorter buckets.
+    async fn zoomed(self, monitor: &Monitor, job: &Job, ids: &[JobId], now: Timestamp) -> store::Result<Self> {
+        let empty = self.tallies.iter().take_while(|tally| **tally == Tally::default()).count();
+        let from = self.bounds[empty.min(self.tallies.len() - 1)];
+        let steps = [60, 30, 10, 5].map(Span::from_mins);
+        let step = steps.into_iter().find(|step| now - from >= *step * 12).unwrap_or(Span::MINUTE);
+        if step == Span::HOUR {
+            return Ok(self);
+        }
+        // The last bucket is the one that holds now, and goes on to the end of the hour.
+        let mut bounds = bounds(job, from.min(next_bound(now, step) - step * 12), now + Span::MILLISECOND, step);
+        bounds.pop();
+        bounds.extend(self.bounds.last());
+        let finer = Self::between(monitor, ids, bounds, step).await?;
+        // Short buckets are counted from rows, which a short retention may have taken.
+        let count = |series: &Self| {
+            series.tallies.iter().map(|it| it.succeeded + it.failed + it.missed + it.other).sum::<i64>()
+        };
+        Ok(if count(&finer) >= count(&self) { finer } else { self })
+    }
+
+    async fn medians(&self, monitor: &Monitor, jobs: &[JobId], until: Timestamp) -> store::Result<Vec<Point>> {
+        let mut points = Vec::new();
+        for (pair, tally) in self.bounds.windows(2).zip(&self.tallies) {
+            let Some(mean) = tally.mean_duration() else { continue };
+            let range = RunRange { jobs, since: pair[0], before: (pair[1], 0), limit: RUNS_IN_MEDIAN };
+            let runs = monitor.store.runs(&range).await?.into_iter().map(|(_, run)| run);
+            let mut took: Vec<Span> =
+                runs.filter(|run| run.status == Status::Success).filter_map(|run| run.duration).collect();
+            took.sort_unstable();
+            points.push(Point {
+                at: (pair[0] + (pair[1] - pair[0]) / 2).min(until),
+                // Past retention, the mean is all that is left.
+                duration_ms: took.get(took.len() / 2).unwrap_or(&mean).millis(),
+                status: Status::Success,
+                slow: false,
+            });
+        }
+        Ok(points)
+    }
 }

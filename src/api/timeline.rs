@@ -11,9 +11,8 @@ use super::{ApiError, Params};
 use crate::clock;
 use crate::engine::Watched;
 use crate::model::{Name, Run, Status};
-use crate::monitor::Monitor;
+use crate::monitor::{Monitor, RunFilter};
 use crate::service::keep_least;
-use crate::store::RunFilter;
 use crate::time::{Span, Timestamp};
 use crate::views::JobState;
 
@@ -108,11 +107,11 @@ pub async fn timeline(
             more_jobs,
         )
     };
-    let before = if until < now { monitor.store.first_run_after(until + Span::MINUTE).await? } else { u64::MAX };
     // A run that began some while before may still be holding a thread.
     let filter = RunFilter {
         jobs: &Vec::from_iter(pools.keys().cloned()),
-        before,
+        until,
+        after: None,
         since: from - Span::HOUR * 6,
         limit: RUNS_SHOWN,
     };

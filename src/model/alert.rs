@@ -43,6 +43,9 @@ pub struct Alert {
     pub retired: bool,
     #[serde(default)]
     pub job_id: Option<JobId>,
+    /// Set on an alert that is read from the history. The router knows it for an open one.
+    #[serde(default)]
+    pub acknowledged: Option<Timestamp>,
 }
 
 impl Alert {
@@ -58,6 +61,7 @@ impl Alert {
             dismissed: false,
             retired: false,
             job_id: None,
+            acknowledged: None,
         }
     }
 

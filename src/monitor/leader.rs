@@ -3,7 +3,6 @@
 //! An input is safe once it is in the inbox. What it causes is committed later, by a checkpoint that also deletes it
 //! from the inbox, so a crash between the two only means doing the same work again.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
@@ -14,7 +13,7 @@ use crate::clock;
 use crate::config::Config;
 use crate::engine::{Change, Engine};
 use crate::model::{Action, Input, text};
-use crate::store::{self, Checkpoint, RunRows};
+use crate::store::{self, Checkpoint};
 use crate::time::{Span, Timestamp};
 
 /// A checkpoint also says "alive until now". After a crash, the time since the last one counts as unwatched.
@@ -67,6 +66,7 @@ impl Work<'_> {
                 self.live.engine.advance(input.received);
                 self.collect();
                 self.live.router.control(control, self.live.engine.now());
+                self.pending.controls.push((self.live.engine.now(), control.clone()));
                 self.pending.is_urgent = true;
             }
             match &input.action {
@@ -89,10 +89,9 @@ impl Work<'_> {
     }
 
     fn collect(&mut self) {
-        let Live { engine, router, runs, .. } = &mut *self.live;
+        let Live { engine, router, .. } = &mut *self.live;
         let effects = engine.take_effects();
-        effects.runs.iter().for_each(|(job, run)| runs.push(job, run));
-        self.pending.days.extend(effects.days);
+        self.pending.history.extend(effects.history);
         self.pending.notices.extend(router.route(&effects.alerts, engine, self.config).notices);
         for change in effects.alerts {
             if change.change != Change::Updated && engine.now() - change.at < Span::HOUR {
@@ -149,18 +148,17 @@ impl Leader {
         if self.last_drain.elapsed() >= DRAIN || self.next_deadline.is_some_and(|deadline| deadline < clock::now()) {
             self.drain_replicas().await?;
         }
-        let has_runs = self.monitor.live().runs.is_full();
+        let has_runs = self.monitor.store.has_runs_to_write();
         // On a thread of its own, so that the database writes the earlier runs while the engine makes more.
         let writing = has_runs.then(|| {
-            let (runs, store, runtime) =
-                (self.hand_over_runs(), self.monitor.store.clone(), tokio::runtime::Handle::current());
+            let (store, runtime) = (self.monitor.store.clone(), tokio::runtime::Handle::current());
             // If this turn is given up on, a write that hangs must not keep the connection.
             let abandoned = CancellationToken::new();
             let guard = abandoned.clone().drop_guard();
             (
                 guard,
                 tokio::task::spawn_blocking(move || {
-                    runtime.block_on(abandoned.run_until_cancelled(store.add_runs(&runs)))
+                    runtime.block_on(abandoned.run_until_cancelled(store.write_ahead()))
                 }),
             )
         });
@@ -180,13 +178,6 @@ impl Leader {
             return self.checkpoint().await;
         }
         Ok(())
-    }
-
-    /// The views go on finding them in memory, until the next are handed over.
-    fn hand_over_runs(&self) -> Arc<RunRows> {
-        let mut live = self.monitor.live.write();
-        live.committing = Arc::new(std::mem::take(&mut live.runs));
-        live.committing.clone()
     }
 
     /// Applies what other replicas had acknowledged by now.
@@ -229,6 +220,7 @@ impl Leader {
         let mut work = Work { live: &mut live, pending: &mut self.pending, config: &config };
         task(&mut work);
         work.collect();
+        self.monitor.store.stage(self.pending.history.drain(..));
         self.monitor.publish(&live.engine);
         self.next_deadline = live.engine.next_deadline().into_iter().chain(live.router.next_deadline()).min();
         self.is_dirty = live.engine.dirty_jobs() > 0
@@ -272,7 +264,6 @@ impl Leader {
         let began = Instant::now();
         self.revision += 1;
         let checkpoint = Checkpoint { revision: self.revision, ..std::mem::take(&mut self.pending) };
-        let runs = self.hand_over_runs();
         let mut first = {
             let mut live = self.monitor.live.write();
             Some(
@@ -290,12 +281,10 @@ impl Leader {
             })
         };
         let has_notices = !checkpoint.notices.is_empty();
-        self.monitor.store.commit(checkpoint, &runs, records).await?;
-        self.monitor.live.write().committing = Arc::default();
+        self.monitor.store.commit(checkpoint, records).await?;
         if has_notices {
             self.monitor.outbox.send_replace(());
         }
-        drop(runs);
         if began.elapsed() > Duration::from_millis(20) {
             crate::memory::release();
         }

@@ -2,23 +2,24 @@
 
 mod driver;
 mod health;
+mod history;
 mod leader;
 mod replica;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use health::{Deliveries, Health, Rejection, SourceStatus};
+pub use history::RunFilter;
 use parking_lot::{RwLock, RwLockReadGuard};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::engine::Engine;
-use crate::model::{Action, Control, Input, Name, Run};
+use crate::model::{Action, Control, Input, Name};
 use crate::routing::Router;
-use crate::store::{self, Journal, RunFilter, RunRows, Store};
+use crate::store::{self, Journal, Store};
 use crate::time::{Span, Timestamp};
 use crate::turn::Positions;
 
@@ -30,9 +31,6 @@ pub struct Live {
     pub engine: Engine,
     pub router: Router,
     pub positions: Positions,
-    /// Runs that are not in the database yet: those being committed, then those since.
-    committing: Arc<RunRows>,
-    runs: RunRows,
 }
 
 impl Live {
@@ -44,8 +42,7 @@ impl Live {
         records.iter().try_for_each(|it| router.absorb(it).and(positions.absorb(it))).map_err(store::Error::Refused)?;
         let engine = Engine::restore(monitor.config().plan.clone(), records, crate::clock::now())?;
         monitor.publish(&engine);
-        *monitor.live.write() =
-            Self { engine, router, positions, committing: Arc::default(), runs: RunRows::default() };
+        *monitor.live.write() = Self { engine, router, positions };
         Ok(revision)
     }
 }
@@ -107,13 +104,7 @@ impl Monitor {
     pub async fn start(config: Arc<Config>, store: Store) -> store::Result<(Self, tokio::task::JoinHandle<()>)> {
         let (messages, queue) = mpsc::channel(QUEUE);
         let engine = Engine::empty(config.plan.clone(), crate::clock::now());
-        let live = Live {
-            engine,
-            router: Router::default(),
-            positions: Positions::default(),
-            committing: Arc::default(),
-            runs: RunRows::default(),
-        };
+        let live = Live { engine, router: Router::default(), positions: Positions::default() };
         let monitor = Self(Arc::new(Shared {
             store,
             health: Health::default(),
@@ -187,24 +178,6 @@ impl Monitor {
     /// Stops the workers that only a leader runs.
     fn step_down(&self) {
         self.term.send_replace(None).inspect(CancellationToken::cancel);
-    }
-
-    /// Each with its job, open ones included, the latest to arrive first.
-    pub async fn runs(&self, filter: RunFilter<'_>) -> store::Result<Vec<(Name, Run)>> {
-        // Memory first: a run that leaves it meanwhile is then found in the database.
-        let mut recent: Vec<(Name, Run)> = {
-            let live = self.live();
-            let open = filter
-                .jobs
-                .iter()
-                .filter_map(|job| live.engine.job(job))
-                .flat_map(|it| it.open_runs().iter().map(|run| (it.job.name.clone(), run.clone())));
-            live.committing.of_jobs(filter.jobs).chain(live.runs.of_jobs(filter.jobs)).chain(open).collect()
-        };
-        recent.retain(|(_, run)| run.id < filter.before && (run.started >= filter.since || run.ended.is_none()));
-        let all = self.store.runs(&filter).await?.into_iter().chain(recent);
-        let by_id: BTreeMap<u64, (Name, Run)> = all.map(|(job, run)| (run.id, (job, run))).collect();
-        Ok(by_id.into_values().rev().take(filter.limit).collect())
     }
 
     pub fn config(&self) -> Arc<Config> {

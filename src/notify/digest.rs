@@ -1,6 +1,5 @@
 //! A daily or weekly mail of how the jobs did.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use askama::Template;
@@ -13,9 +12,10 @@ use super::message::{self, Entry};
 use crate::config::channels::Channel;
 use crate::config::receivers::Receiver;
 use crate::model::diagnosis::Language;
-use crate::model::{Day, Name, Reason};
+use crate::model::{Name, Reason};
 use crate::monitor::Monitor;
 use crate::schedule::Cron;
+use crate::store::Tally;
 use crate::time::{Span, Timestamp};
 use crate::{clock, store};
 
@@ -29,7 +29,7 @@ struct Digest {
     open: Vec<Entry>,
     open_count: usize,
     /// The worst first, each with its successes, failures and misses.
-    troubled: Vec<(Name, [u32; 3])>,
+    troubled: Vec<(Name, [u64; 3])>,
     totals: [u64; 3],
     jobs: usize,
 }
@@ -46,29 +46,14 @@ impl Digest {
         let day = |time: Timestamp| cron.zone().day(time);
         let last = day(due) - 1;
         let first = cron.latest_by(due - Span::MILLISECOND).map_or(last, day).clamp(last - 30, last);
-        let mut counts: HashMap<i64, [u32; 3]> = HashMap::new();
-        let add = |counts: &mut [u32; 3], day: &Day| {
-            *counts = [counts[0] + day.succeeded, counts[1] + day.failed, counts[2] + day.missed]
-        };
-        for number in first..=last {
-            monitor
-                .store
-                .day_of_all(number)
-                .await?
-                .iter()
-                .for_each(|(job, day)| add(counts.entry(*job).or_default(), day));
-        }
+        let figures = monitor.store.figures_of_days_by_job(first..=last).await?;
         let (live, config, language) = (monitor.live(), monitor.config(), receiver.language);
-        let mut jobs: Vec<(Name, [u32; 3])> = Vec::new();
+        let mut jobs: Vec<(Name, [u64; 3])> = Vec::new();
         for watched in live.engine.jobs() {
-            let mut own = counts.get(&store::job_key(&watched.job.name)).copied().unwrap_or_default();
-            // A day is stored only when the job is next heard of.
-            Some(&watched.history().today)
-                .filter(|day| (first..=last).contains(&day.number))
-                .inspect(|day| add(&mut own, day));
-            jobs.push((watched.job.name.clone(), own));
+            let own: Tally = [watched.id()].iter().filter_map(|id| figures.get(id).copied()).sum();
+            jobs.push((watched.job.name.clone(), [own.succeeded, own.failed, own.missed].map(i64::unsigned_abs)));
         }
-        let totals = [0, 1, 2].map(|index| jobs.iter().map(|(_, counts)| u64::from(counts[index])).sum());
+        let totals = [0, 1, 2].map(|index| jobs.iter().map(|(_, counts)| counts[index]).sum());
         jobs.retain(|(_, [_, failed, missed])| failed + missed > 0);
         jobs.sort_by_key(|(name, [_, failed, missed])| (std::cmp::Reverse(failed + missed), name.clone()));
         jobs.truncate(LISTED);
@@ -106,7 +91,7 @@ impl Digest {
         let counts =
             |counts: [u64; 3]| [0, 1, 2].map(|index| format!("{} {}", counts[index], self.columns()[index])).join(", ");
         let all = format!("{} ({}): {}\n", self.language.pick("All jobs", "全部任务"), self.jobs, counts(self.totals));
-        let troubled = self.troubled.iter().map(|(job, own)| format!("{job}: {}\n", counts(own.map(u64::from))));
+        let troubled = self.troubled.iter().map(|(job, own)| format!("{job}: {}\n", counts(*own)));
         let open = self.open.iter().map(|entry| format!("\n[{}] {}", entry.badge, entry.facts));
         [format!("{}\n\n", self.title), all].into_iter().chain(troubled).chain(open).collect()
     }

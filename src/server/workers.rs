@@ -10,7 +10,6 @@ use crate::config::Config;
 use crate::config::logs::Log;
 use crate::config::receivers::Receiver;
 use crate::config::sources::Source;
-use crate::model::{Name, Status};
 use crate::monitor::Monitor;
 use crate::notify::{courier, digest, heartbeat};
 use crate::schedule::Cron;
@@ -102,12 +101,6 @@ async fn expire(monitor: Monitor, retention: Span, stop: CancellationToken) {
     // Not at once: a start has enough to do.
     let mut next = pause.min(Duration::from_secs(60));
     while stop.run_until_cancelled(tokio::time::sleep(std::mem::replace(&mut next, pause))).await.is_some() {
-        let successes: Vec<(Name, u64)> =
-            monitor.live().engine.jobs().map(|it| (it.job.name.clone(), it.history().runs(Status::Success))).collect();
-        let successes = successes.iter().map(|(job, total)| (job.as_str(), *total));
-        if let Err(error) = monitor.store.expire(crate::clock::now(), retention, successes, &stop).await {
-            tracing::warn!("cannot delete old runs: {error}");
-        }
         for (receiver, count) in monitor.store.queue_lengths().await.unwrap_or_default() {
             if monitor.config().receiver(&receiver).is_none() && monitor.store.drop_queue(&receiver).await.is_ok() {
                 tracing::warn!("dropped {count} notices for {receiver}, which is no longer a receiver");

@@ -15,7 +15,7 @@ use crate::model::diagnosis::{Diagnosis, Language};
 use crate::model::{Alert, Control, Kind, Name, Reason};
 use crate::monitor::Monitor;
 use crate::schedule::Zone;
-use crate::store::{AlertFilter, Attempt};
+use crate::store::{AlertFilter, Attempt, Attempts};
 use crate::time::Timestamp;
 use crate::views::AlertView;
 
@@ -139,14 +139,17 @@ fn explain(monitor: &Monitor, alerts: &[Alert]) -> Vec<ExplainedAlert> {
 pub struct AlertDetail {
     #[serde(flatten)]
     pub alert: ExplainedAlert,
-    /// The latest 100 attempts to tell a receiver of it, the newest first.
+    /// The attempts to tell receivers of it: an entry for each receiver, reason and outcome, the latest first.
     pub deliveries: Vec<Delivery>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Delivery {
     pub receiver: Name,
+    /// Of the last attempt.
     pub at: Timestamp,
+    pub first_at: Timestamp,
+    pub attempts: u64,
     pub reason: Reason,
     /// Null if it was delivered.
     pub error: Option<String>,
@@ -165,8 +168,16 @@ pub async fn get(monitor: &Monitor, caller: &Caller, id: &str) -> Result<AlertDe
     caller.require(Scope::Read)?;
     let alert = find(monitor, id).await?;
     let attempts = monitor.store.attempts(alert.id).await?.into_iter();
-    let deliveries =
-        attempts.map(|Attempt { receiver, at, reason, error, .. }| Delivery { receiver, at, reason, error }).collect();
+    let deliveries = attempts
+        .map(|Attempts { last: Attempt { receiver, at, reason, error, .. }, first_at, count }| Delivery {
+            receiver,
+            at,
+            first_at,
+            attempts: count,
+            reason,
+            error,
+        })
+        .collect();
     Ok(AlertDetail { alert: explain(monitor, &[alert]).remove(0), deliveries })
 }
 

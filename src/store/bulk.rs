@@ -10,6 +10,12 @@ const MOST_ROWS: usize = 512;
 
 pub type Statement = Query<'static, Any, AnyArguments>;
 
+/// Numbers, for `IN (…)`. No list is empty to SQL.
+pub fn list(numbers: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    let numbers: Vec<String> = numbers.into_iter().map(|number| number.to_string()).collect();
+    if numbers.is_empty() { "NULL".into() } else { numbers.join(",") }
+}
+
 /// A statement with a list of rows between `before` and `after`.
 pub struct Bulk {
     pub before: &'static str,
@@ -29,7 +35,7 @@ impl Bulk {
         while rows.len() > 0 {
             let count = MOST_ROWS.min(1 << rows.len().ilog2());
             if sql.0 != count {
-                sql = (count, self.sql(count, connection.backend_name() == "SQLite").into());
+                sql = (count, self.sql(count, super::is_sqlite(connection)).into());
             }
             let statement = rows.by_ref().take(count).fold(sqlx::query(AssertSqlSafe(sql.1.clone())), &bind);
             statement.execute(&mut *connection).await?;

@@ -1,84 +1,26 @@
-//! The one transaction in which state, runs, alerts and the outbox move forward together.
+//! The one transaction in which state, history and the outbox move forward together.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use sqlx::{AnyConnection, Connection};
+use sqlx::Connection;
 
 use super::bulk::Bulk;
-use super::schema::BLOCK_BITS;
-use super::{Result, Store, encode, encode_into, job_key};
+use super::{Result, Store, actions, alerts, outbox, runs, set_aside, state};
 use crate::engine::Record;
-use crate::model::{Alert, Day, Name, Notice, Run};
-
-/// A record that is gone stays as an empty one for this many revisions, so that replicas learn of it.
-pub const TOMBSTONE_REVISIONS: i64 = 1000;
-
-/// Runs that wait for the next checkpoint, already encoded.
-#[derive(Default)]
-pub struct RunRows {
-    rows: Vec<Row>,
-    bytes: Vec<u8>,
-}
-
-struct Row {
-    id: i64,
-    job: i64,
-    started: i64,
-    data: std::ops::Range<usize>,
-}
-
-impl RunRows {
-    pub fn push(&mut self, job: &str, run: &Run) {
-        let start = self.bytes.len();
-        encode_into(&mut self.bytes, run);
-        self.rows.push(Row {
-            id: run.id.cast_signed(),
-            job: job_key(job),
-            started: run.started.millis(),
-            data: start..self.bytes.len(),
-        });
-    }
-
-    /// Enough to be worth a commit, and few enough that no sender waits long for it.
-    pub fn is_full(&self) -> bool {
-        self.rows.len() >= 1024 || self.bytes.len() >= 1 << 20
-    }
-
-    /// Oldest first, so a later version of a run follows an earlier.
-    pub fn of_jobs(&self, jobs: &[Name]) -> impl Iterator<Item = (Name, Run)> {
-        let names: foldhash::HashMap<i64, &Name> = jobs.iter().map(|job| (job_key(job), job)).collect();
-        self.rows.iter().filter_map(move |row| {
-            Some((Name::clone(names.get(&row.job)?), rmp_serde::from_slice(&self.bytes[row.data.clone()]).ok()?))
-        })
-    }
-
-    async fn write(&self, db: &mut AnyConnection) -> Result<()> {
-        let rows = self.latest().into_iter();
-        RUNS.run(db, rows, |sql, row| {
-            sql.bind(row.id)
-                .bind(row.id >> BLOCK_BITS)
-                .bind(row.job)
-                .bind(row.started)
-                .bind(self.bytes[row.data.clone()].to_vec())
-        })
-        .await
-    }
-
-    /// By id, and only the last version of each: PostgreSQL refuses to write one row twice in a statement.
-    fn latest(&self) -> Vec<&Row> {
-        let mut rows: Vec<&Row> = self.rows.iter().rev().collect();
-        rows.sort_by_key(|row| row.id);
-        rows.dedup_by_key(|row| row.id);
-        rows
-    }
-}
+use crate::model::{Alert, Control, HistoryEntry, Name, Notice};
+use crate::time::Timestamp;
 
 #[derive(Default)]
 pub struct Checkpoint {
     /// Counts checkpoints, so that a replica can ask for the records that changed.
     pub revision: i64,
-    pub days: Vec<(Name, Day)>,
+    /// What has not been given to [`Store::stage`].
+    pub history: Vec<HistoryEntry>,
+    /// The latest form of each that changed.
     pub alerts: BTreeMap<u64, Alert>,
+    /// What people did, and when.
+    pub controls: Vec<(Timestamp, Control)>,
     /// Each with its receiver.
     pub notices: Vec<(Name, Notice)>,
     /// The inbox rows that all this comes from.
@@ -89,96 +31,70 @@ pub struct Checkpoint {
     pub is_urgent: bool,
 }
 
-const STATE: Bulk = Bulk {
-    before: "INSERT INTO state (name, revision, data) VALUES",
-    columns: 3,
-    after: "ON CONFLICT (name) DO UPDATE SET revision = excluded.revision, data = excluded.data",
-};
-const RUNS: Bulk = Bulk {
-    before: "INSERT INTO runs (id, block, job, started, data) VALUES",
-    columns: 5,
-    after: "ON CONFLICT (id) DO UPDATE SET started = excluded.started, data = excluded.data",
-};
-const DAYS: Bulk =
-    Bulk { before: "INSERT INTO days (job, day, data) VALUES", columns: 3, after: "ON CONFLICT (day, job) DO NOTHING" };
-const ALERTS: Bulk = Bulk {
-    before: "INSERT INTO alerts (id, job, resolved, data) VALUES",
-    columns: 4,
-    after: "ON CONFLICT (id) DO UPDATE SET resolved = excluded.resolved, data = excluded.data",
-};
-const OUTBOX: Bulk = Bulk { before: "INSERT INTO outbox (receiver, data) VALUES", columns: 2, after: "" };
-
 impl Store {
-    /// Stores runs ahead of their checkpoint, so that it is short. Their inputs stay in the inbox until then.
-    pub async fn add_runs(&self, runs: &RunRows) -> Result<()> {
-        let mut writer = self.writer().await?;
-        let mut transaction = writer.begin().await?;
-        runs.write(&mut transaction).await?;
-        Ok(transaction.commit().await?)
+    /// Keeps history for the next checkpoint. Lists and figures show it from now on. It does no I/O.
+    pub fn stage(&self, history: impl IntoIterator<Item = HistoryEntry>) {
+        let mut staged = self.0.staged.lock();
+        history.into_iter().for_each(|entry| staged.add(entry));
     }
 
-    /// Takes back the runs that no checkpoint knows of, before the inbox makes them again.
-    pub async fn drop_runs_after(&self, id: u64) -> Result<()> {
-        sqlx::query("DELETE FROM runs WHERE id > $1")
-            .bind(id.cast_signed())
-            .execute(&mut *self.writer().await?)
-            .await?;
+    /// Whether enough runs are staged for [`Store::write_ahead`].
+    pub fn has_runs_to_write(&self) -> bool {
+        self.0.staged.lock().is_full()
+    }
+
+    /// Stores the staged runs ahead of their checkpoint, so that it is short. Their inputs stay in the inbox until then.
+    pub async fn write_ahead(&self) -> Result<()> {
+        let mut writer = self.writer().await?;
+        let rows = self.0.staged.lock().begin_writing_runs();
+        let mut transaction = writer.begin().await?;
+        runs::write(&mut transaction, &rows).await?;
+        let _moving = self.0.moving.write().await;
+        transaction.commit().await?;
+        self.0.staged.lock().writing_runs = Arc::default();
         Ok(())
     }
 
-    /// `records` is called until it gives None.
-    pub async fn commit(
-        &self,
-        checkpoint: Checkpoint,
-        runs: &RunRows,
-        mut records: impl FnMut() -> Option<Vec<Record>>,
-    ) -> Result<()> {
-        let Checkpoint { revision, days, alerts, notices, consumed, .. } = checkpoint;
+    /// Takes back the history that no checkpoint knows of, before the inbox makes it again.
+    pub async fn drop_runs_after(&self, id: u64) -> Result<()> {
         let mut writer = self.writer().await?;
+        *self.0.staged.lock() = Default::default();
+        sqlx::query("DELETE FROM runs WHERE id > $1").bind(super::bounded(id)).execute(&mut *writer).await?;
+        Ok(())
+    }
+
+    /// Commits all that is staged too. `records` is called until it gives None.
+    pub async fn commit(&self, checkpoint: Checkpoint, mut records: impl FnMut() -> Option<Vec<Record>>) -> Result<()> {
+        let Checkpoint { revision, history, alerts, controls, notices, consumed, .. } = checkpoint;
+        self.stage(history);
+        let mut writer = self.writer().await?;
+        let (rows, changes) = {
+            let mut staged = self.0.staged.lock();
+            (staged.begin_writing_runs(), staged.begin_writing_changes())
+        };
         let mut transaction = writer.begin().await?;
         let db = &mut *transaction;
         Bulk::with_ids("DELETE FROM inbox WHERE id IN (", db, &consumed).await?;
         while let Some(records) = records() {
-            STATE
-                .run(db, records.into_iter(), |sql, record| {
-                    sql.bind(record.key).bind(revision).bind(record.data.unwrap_or_default())
-                })
-                .await?;
+            state::write(db, revision, records).await?;
         }
-        runs.write(db).await?;
-        DAYS.run(db, days.into_iter(), |sql, (job, day)| sql.bind(job_key(&job)).bind(day.number).bind(encode(&day)))
-            .await?;
-        ALERTS
-            .run(db, alerts.into_values(), |sql, alert| {
-                let (job, resolved) = (
-                    alert.subject.job.as_deref().map_or(0, job_key),
-                    alert.resolved.map_or(i64::MAX, |at| at.millis()),
-                );
-                sql.bind(alert.id.cast_signed()).bind(job).bind(resolved).bind(encode(&alert))
-            })
-            .await?;
-        OUTBOX
-            .run(db, notices.into_iter(), |sql, (receiver, notice)| {
-                sql.bind(receiver.into_string()).bind(encode(&notice))
-            })
-            .await?;
-        Ok(transaction.commit().await?)
-    }
+        state::drop_tombstones(db, revision).await?;
+        runs::write(db, &rows).await?;
+        changes.write(db).await?.into_iter().for_each(|row| self.report(row));
+        alerts::write(db, alerts.values()).await?;
+        actions::write(db, &controls).await?;
+        outbox::write(db, &notices).await?;
+        let unusable = self.0.reports.lock().unwritten.clone();
+        set_aside::write(db, &unusable).await?;
 
-    /// The records written after a revision, and the latest revision among them.
-    pub async fn records(&self, after: i64) -> Result<(Vec<Record>, i64)> {
-        records(&mut *self.writer().await?, after).await
+        let _moving = self.0.moving.write().await;
+        transaction.commit().await?;
+        let mut staged = self.0.staged.lock();
+        (staged.writing_runs, staged.writing_changes) = Default::default();
+        self.0.reports.lock().unwritten.drain(..unusable.len());
+        if !changes.removed.is_empty() {
+            self.0.removals.notify_one();
+        }
+        Ok(())
     }
-}
-
-pub(super) async fn records(connection: &mut AnyConnection, after: i64) -> Result<(Vec<Record>, i64)> {
-    let select = sqlx::query_as("SELECT name, revision, data FROM state WHERE revision > $1").bind(after);
-    let rows: Vec<(String, i64, Vec<u8>)> = select.fetch_all(connection).await?;
-    let revision = rows.iter().map(|row| row.1).fold(after, i64::max);
-    Ok((
-        rows.into_iter()
-            .map(|(key, _, data)| Record { key, data: Some(data).filter(|data| !data.is_empty()) })
-            .collect(),
-        revision,
-    ))
 }

@@ -76,7 +76,8 @@ impl Backend {
         // Nothing is written, not even a setting, before the format is known to be ours.
         let version = schema::version(&mut connection, self.is_sqlite()).await?;
         if self.is_sqlite() {
-            let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432";
+            // `auto_vacuum` takes hold only in a new file. It lets retention give space back.
+            let settings = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432";
             sqlx::raw_sql(settings).execute(&mut connection).await?;
         } else {
             // An acknowledgement must mean the same whatever the server's default is.
@@ -102,7 +103,7 @@ pub async fn peek(url: &Secret) -> Result<Vec<Record>> {
     let mut connection = backend.options.connect().await?;
     let records = match schema::version(&mut connection, backend.is_sqlite()).await? {
         0 => Vec::new(),
-        _ => super::checkpoint::records(&mut connection, 0).await?.0,
+        _ => super::state::records(&mut connection, 0).await?.0,
     };
     connection.close().await?;
     Ok(records)
@@ -117,13 +118,22 @@ impl Store {
             .max_connections(4)
             .idle_timeout(Duration::from_secs(60))
             .acquire_timeout(Duration::from_secs(5));
-        Ok(Self(Arc::new(Inner { readers: readers.connect_lazy_with(backend.options.clone()), backend, writer })))
+        Ok(Self(Arc::new(Inner {
+            readers: readers.connect_lazy_with(backend.options.clone()),
+            backend,
+            writer,
+            staged: Default::default(),
+            moving: Default::default(),
+            reports: Default::default(),
+            removals: Default::default(),
+        })))
     }
 
     /// After a failure, when the old connection may be broken or inside a transaction.
     pub async fn reconnect(&self) -> Result<()> {
         let mut writer = self.0.writer.lock().await;
         drop(writer.take());
+        *self.0.staged.lock() = Default::default();
         *writer = Some(self.0.backend.writer().await?);
         Ok(())
     }

@@ -1,27 +1,41 @@
 //! The database: one schema and one set of statements for SQLite and PostgreSQL.
 
+mod actions;
+mod alerts;
 mod backup;
 mod bulk;
 mod checkpoint;
 mod connect;
+mod deliveries;
 mod driver;
+mod figures;
 mod inbox;
 mod leadership;
+mod misses;
 mod outbox;
-mod reads;
-mod retention;
+mod runs;
 mod schema;
+mod set_aside;
+mod staged;
+mod state;
+mod tallies;
+mod tally;
 
 use std::sync::Arc;
 
+pub use alerts::AlertFilter;
 pub use backup::backup;
-pub use checkpoint::{Checkpoint, RunRows, TOMBSTONE_REVISIONS};
+pub use checkpoint::Checkpoint;
 pub use connect::{check_url, peek};
+pub use deliveries::{Attempt, Attempts};
 pub use inbox::{Journal, TAKEN_AT_ONCE};
-pub use outbox::{Attempt, Queued};
-pub use reads::{AlertFilter, RunFilter};
+pub use outbox::Queued;
+pub use runs::{Place, RunRange};
+pub use set_aside::SetAside;
 use sqlx::{AnyConnection, AnyPool};
-use tokio::sync::{Mutex, MutexGuard};
+pub use state::TOMBSTONE_REVISIONS;
+pub use tally::Tally;
+use tokio::sync::{Mutex, MutexGuard, Notify, RwLock};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -48,6 +62,12 @@ struct Inner {
     readers: AnyPool,
     /// Every write goes through one connection, in turn, so that none waits on the database's own lock.
     writer: Mutex<Option<AnyConnection>>,
+    staged: parking_lot::Mutex<staged::Staged>,
+    /// Held for writing while history moves from `staged` to the database, so that no figure counts it twice.
+    moving: RwLock<()>,
+    reports: parking_lot::Mutex<set_aside::Reports>,
+    /// Told when a job has been removed, whose history is then to be deleted.
+    removals: Notify,
 }
 
 impl Store {
@@ -56,9 +76,22 @@ impl Store {
     }
 }
 
-/// How a job is named in the tables that grow: short, and the same if it is removed and added again.
-pub fn job_key(name: &str) -> i64 {
-    xxhash_rust::xxh3::xxh3_64(name.as_bytes()).cast_signed()
+fn is_sqlite(connection: &AnyConnection) -> bool {
+    connection.backend_name() == "SQLite"
+}
+
+fn bounded(id: u64) -> i64 {
+    id.try_into().unwrap_or(i64::MAX)
+}
+
+/// PostgreSQL takes no NUL in text.
+fn text(text: &str) -> String {
+    if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text.to_owned() }
+}
+
+fn json(value: &impl serde::Serialize) -> String {
+    // Plain structs whose keys are text: there is nothing that could fail.
+    serde_json::to_string(value).unwrap_or_default()
 }
 
 fn encode(value: &impl serde::Serialize) -> Vec<u8> {
@@ -70,8 +103,4 @@ fn encode(value: &impl serde::Serialize) -> Vec<u8> {
 fn encode_into(bytes: &mut Vec<u8>, value: &impl serde::Serialize) {
     // Plain structs into memory: there is nothing that could fail.
     let _ = rmp_serde::encode::write(bytes, value);
-}
-
-fn decode_all<T: serde::de::DeserializeOwned>(rows: Vec<Vec<u8>>) -> Result<Vec<T>> {
-    rows.iter().map(|row| Ok(rmp_serde::from_slice(row)?)).collect()
 }

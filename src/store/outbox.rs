@@ -1,11 +1,10 @@
-//! The notices that wait for their receivers, and the attempts to deliver them.
+//! The notices that wait for their receivers.
 
-use serde::{Deserialize, Serialize};
-use sqlx::{AssertSqlSafe, Connection};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 
-use super::bulk::Bulk;
-use super::{Result, Store, decode_all, encode};
-use crate::model::{Name, Notice, Reason};
+use super::bulk::{Bulk, list};
+use super::{Attempt, Result, SetAside, Store, deliveries, set_aside};
+use crate::model::{Name, Notice};
 use crate::time::Timestamp;
 
 pub struct Queued {
@@ -13,35 +12,57 @@ pub struct Queued {
     pub notice: Notice,
 }
 
-/// One try at telling one receiver of one alert.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Attempt {
-    pub alert: u64,
-    pub receiver: Name,
-    pub at: Timestamp,
-    pub reason: Reason,
-    pub error: Option<String>,
-}
+const OUTBOX: Bulk = Bulk { before: "INSERT INTO outbox (receiver, data) VALUES", columns: 2, after: "" };
 
-const ATTEMPTS: Bulk = Bulk { before: "INSERT INTO attempts (alert, made, data) VALUES", columns: 3, after: "" };
-
-fn decode(rows: Vec<(i64, Vec<u8>)>) -> Result<Vec<Queued>> {
-    rows.into_iter().map(|(id, data)| Ok(Queued { id, notice: rmp_serde::from_slice(&data)? })).collect()
+/// As MessagePack with named fields, so that another version can read them.
+pub async fn write(db: &mut AnyConnection, notices: &[(Name, Notice)]) -> Result<()> {
+    OUTBOX
+        .run(db, notices.iter(), |sql, (receiver, notice)| {
+            sql.bind(receiver.to_string()).bind(rmp_serde::to_vec_named(notice).unwrap_or_default())
+        })
+        .await
 }
 
 impl Store {
     /// Those after an id, oldest first. It is read as the writer, so that a leader that has been replaced sends
     /// nothing more.
     pub async fn queued(&self, receiver: &str, after: i64, limit: usize) -> Result<Vec<Queued>> {
-        let select = sqlx::query_as("SELECT id, data FROM outbox WHERE receiver = $1 AND id > $2 ORDER BY id LIMIT $3");
-        decode(select.bind(receiver).bind(after).bind(limit as i64).fetch_all(&mut *self.writer().await?).await?)
+        const SELECT: &str = "SELECT id, data FROM outbox WHERE receiver = $1 AND id > $2 ORDER BY id LIMIT $3";
+        let mut writer = self.writer().await?;
+        loop {
+            let select = sqlx::query_as(SELECT).bind(receiver).bind(after).bind(limit as i64);
+            let rows = select.fetch_all(&mut *writer).await?;
+            let count = rows.len();
+            let queued = self.read_notices(&mut writer, rows).await?;
+            if queued.len() == count {
+                return Ok(queued);
+            }
+        }
     }
 
     /// Oldest first.
     pub async fn notices(&self, ids: &[i64]) -> Result<Vec<Queued>> {
-        let ids = ids.iter().map(i64::to_string).collect::<Vec<_>>().join(",");
-        let select = format!("SELECT id, data FROM outbox WHERE id IN ({ids}) ORDER BY id");
-        decode(sqlx::query_as(AssertSqlSafe(select)).persistent(false).fetch_all(&mut *self.writer().await?).await?)
+        let select = format!("SELECT id, data FROM outbox WHERE id IN ({}) ORDER BY id", list(ids));
+        let mut writer = self.writer().await?;
+        let rows = sqlx::query_as(AssertSqlSafe(select)).persistent(false).fetch_all(&mut *writer).await?;
+        self.read_notices(&mut writer, rows).await
+    }
+
+    /// One that cannot be read leaves the outbox, so that it holds up no other.
+    async fn read_notices(&self, db: &mut AnyConnection, rows: Vec<(i64, Vec<u8>)>) -> Result<Vec<Queued>> {
+        let mut queued = Vec::new();
+        for (id, data) in rows {
+            match rmp_serde::from_slice(&data) {
+                Ok(notice) => queued.push(Queued { id, notice }),
+                Err(cause) => {
+                    let row = SetAside::of_queue("outbox", id, &cause, data);
+                    set_aside::write(db, std::slice::from_ref(&row)).await?;
+                    Bulk::with_ids("DELETE FROM outbox WHERE id IN (", db, &[id]).await?;
+                    self.report(row);
+                }
+            }
+        }
+        Ok(queued)
     }
 
     /// How many notices wait for each receiver.
@@ -53,11 +74,7 @@ impl Store {
     pub async fn settle(&self, attempts: &[Attempt], done: &[i64]) -> Result<()> {
         let mut writer = self.writer().await?;
         let mut transaction = writer.begin().await?;
-        ATTEMPTS
-            .run(&mut transaction, attempts.iter(), |sql, attempt| {
-                sql.bind(attempt.alert.cast_signed()).bind(attempt.at.millis()).bind(encode(attempt))
-            })
-            .await?;
+        deliveries::write(&mut transaction, attempts).await?;
         Bulk::with_ids("DELETE FROM outbox WHERE id IN (", &mut transaction, done).await?;
         Ok(transaction.commit().await?)
     }
@@ -82,11 +99,5 @@ impl Store {
             "INSERT INTO marks (name, made) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET made = excluded.made";
         sqlx::query(upsert).bind(name).bind(time.millis()).execute(&mut *self.writer().await?).await?;
         Ok(())
-    }
-
-    /// The latest attempts for an alert, newest first.
-    pub async fn attempts(&self, alert: u64) -> Result<Vec<Attempt>> {
-        let select = sqlx::query_scalar("SELECT data FROM attempts WHERE alert = $1 ORDER BY made DESC LIMIT 100");
-        decode_all(select.bind(alert.cast_signed()).fetch_all(&self.0.readers).await?)
     }
 }

@@ -73,7 +73,7 @@ impl AlertView {
             cause: alert.finding.cause().map(Into::into),
             summary: alert.summary(language),
             dismissed: alert.dismissed,
-            acknowledged_at: suppression.acknowledged,
+            acknowledged_at: alert.acknowledged.or(suppression.acknowledged),
             silenced_until: suppression.silenced_until,
             muted_by: suppression.muted_by,
             flapping: suppression.flapping,

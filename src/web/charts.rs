@@ -92,17 +92,19 @@ pub fn runs(stats: &Stats, zone: &Zone, now: Timestamp) -> Chart {
         |it: &Bucket| [("success", it.succeeded), ("skipped", it.other), ("failure", it.failed), ("missed", it.missed)];
     let most =
         stats.buckets.iter().map(|it| it.expected.max(parts(it).iter().map(|part| part.1).sum())).max().unwrap_or(0);
-    let (axis, top, step) = (axis(stats, now), f64::from(most.max(1)), Span::from_millis(stats.bucket_ms));
+    let (axis, top, step) = (axis(stats, now), most.max(1) as f64, Span::from_millis(stats.bucket_ms));
     let mut boxes = Vec::new();
-    for bucket in &stats.buckets {
+    for (index, bucket) in stats.buckets.iter().enumerate() {
         let Bucket { from, expected, succeeded, failed, missed, other } = *bucket;
         let when = zone.local(from).format(if step < Span::DAY { "%H:%M" } else { "%a %-d %b" });
         let title = format!(
             "{when}: {expected} expected, {succeeded} succeeded, {failed} failed, {missed} missed, {other} other"
         );
-        let mut stack = |class, base: u32, count: u32| {
+        // The first bucket may be cut short.
+        let step = stats.buckets.get(index + 1).map_or(step, |next| next.from - from);
+        let mut stack = |class, base: i64, count: i64| {
             let shape = axis.span(from + step / 8, from + step - step / 8, class, title.clone());
-            let (y, height) = (y(f64::from(base + count), top), round(HEIGHT * f64::from(count) / top).max(2.0));
+            let (y, height) = (y((base + count) as f64, top), round(HEIGHT * count as f64 / top).max(2.0));
             boxes.extend((count > 0).then_some(Shape { y, height, ..shape }));
             base + count
         };

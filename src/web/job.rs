@@ -90,7 +90,8 @@ pub async fn page(
 ) -> Page {
     let (state, path) = (|| monitor.clone(), || Path(name.clone()));
     let job = jobs::get(&monitor, &caller, &name)?;
-    let stats = stats::stats(state(), path(), Params(StatsQuery { range: query.range })).await?.0;
+    let stats =
+        stats::stats(state(), path(), Params(StatsQuery { range: query.range, ..StatsQuery::default() })).await?.0;
     let runs =
         crate::api::jobs::runs(state(), path(), Params(RunsQuery { limit: Limit(Some(20)), cursor: query.cursor }))
             .await?

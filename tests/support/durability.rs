@@ -7,9 +7,9 @@ use std::time::Duration;
 use serde_json::json;
 use tickwatch::engine::Record;
 use tickwatch::model::kinds::SourceDown;
-use tickwatch::model::{Action, Alert, Context, Day, Finding, Input, Notice, Reason, Run, Status, Subject};
+use tickwatch::model::{Action, Alert, Context, Finding, Input, Notice, Reason, Subject};
 use tickwatch::schedule::Zone;
-use tickwatch::store::{AlertFilter, Checkpoint, Journal, RunFilter, RunRows, Store};
+use tickwatch::store::{Checkpoint, Journal, Store};
 use tickwatch::time::{Span, Timestamp};
 
 use super::{Hook, Sidecar, http, until};
@@ -29,15 +29,6 @@ pub fn check_store(url: &str) {
         assert_eq!(store.take_from_replicas().await.unwrap(), [(foreign, inputs)]);
         assert!(store.take_from_replicas().await.unwrap().is_empty());
 
-        // A run a day for 100 days, with ids far enough apart to lie in many blocks. The second version of a run wins.
-        let mut runs = RunRows::default();
-        for number in 1..=100_u64 {
-            for (job, status) in [("good", Status::Lost), ("good", Status::Success), ("bad", Status::Failure)] {
-                let (id, success_number) =
-                    (number * 5000 + job.len() as u64, if status == Status::Success { number } else { 0 });
-                runs.push(job, &Run { id, status, success_number, started: day(number as i64), ..Run::default() });
-            }
-        }
         let subject = Subject { job: Some("bad".into()), ..Subject::default() };
         let open = Alert::new(
             1,
@@ -48,32 +39,16 @@ pub fn check_store(url: &str) {
         );
         let checkpoint = Checkpoint {
             revision: 1,
-
-            days: vec![
-                ("good".into(), Day { number: 1, ..Day::default() }),
-                ("good".into(), Day { number: 900, ..Day::default() }),
-            ],
             alerts: [(1, open.clone()), (2, Alert { id: 2, resolved: Some(day(2)), ..open.clone() })].into(),
             notices: vec![("ops".into(), Notice { created: day(1), reason: Reason::Opened, alert: open })],
             consumed: vec![own, foreign],
             ..Checkpoint::default()
         };
         let mut records = vec![vec![Record::new("kept".into(), Some(1))], vec![Record::new("gone".into(), None::<()>)]];
-        store.commit(checkpoint, &runs, || records.pop()).await.unwrap();
+        store.commit(checkpoint, || records.pop()).await.unwrap();
         assert!(store.inbox_ids().await.unwrap().is_empty());
         let (records, revision) = store.records(0).await.unwrap();
-        assert!(
-            revision == 1 && records.len() == 2 && records.iter().all(|it| it.data.is_some() == (it.key == "kept"))
-        );
-
-        let days_of = async |job: &str, since, limit| {
-            let found = store.runs(&RunFilter { jobs: &[job.into()], before: u64::MAX, since, limit }).await.unwrap();
-            assert!(found.iter().all(|(_, run)| run.status != Status::Lost));
-            found.iter().map(|(_, run)| run.started.day()).collect::<Vec<_>>()
-        };
-        assert_eq!(days_of("good", Timestamp::MIN, 1000).await, Vec::from_iter((1..=100).rev()));
-        assert_eq!((days_of("bad", day(99), 1000).await, days_of("bad", day(0), 1).await), (vec![100, 99], vec![100]));
-        assert_eq!(store.first_run_after(day(50)).await.unwrap() / 5000, 50);
+        assert_eq!((revision, records.len(), records[0].key.as_str()), (1, 1, "kept"));
 
         let queued = store.queued("ops", 0, 10).await.unwrap();
         assert_eq!(store.queue_lengths().await.unwrap(), [("ops".to_owned(), 1)]);
@@ -82,18 +57,6 @@ pub fn check_store(url: &str) {
         store.set_mark("digest", day(1)).await.unwrap();
         store.set_mark("digest", day(2)).await.unwrap();
         assert_eq!(store.mark("digest").await.unwrap(), Some(day(2)));
-
-        store.expire(day(1000), Span::DAY * 905, [("good", 100)].into_iter(), &Default::default()).await.unwrap();
-        assert_eq!((days_of("good", day(0), 1000).await.len(), days_of("bad", day(0), 1000).await.len()), (20, 6));
-        assert_eq!(
-            (store.days("good", 0, 999).await.unwrap().len(), store.day_of_all(900).await.unwrap().len()),
-            (1, 1)
-        );
-        let alerts = store
-            .alerts(AlertFilter { job: Some("bad"), only_resolved: false, before: u64::MAX, limit: 9 })
-            .await
-            .unwrap();
-        assert_eq!(alerts.iter().map(|alert| alert.id).collect::<Vec<_>>(), [1], "an open alert never expires");
     });
 }
 

@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::engine::Engine;
 use crate::model::{Action, Input, Origin};
 use crate::server::{self, Options, Server};
-use crate::store::{Checkpoint, Journal, RunRows, Store};
+use crate::store::{Checkpoint, Journal, Store};
 use crate::time::{Span, Timestamp};
 
 const TICK: Duration = Duration::from_millis(250);
@@ -55,8 +55,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 async fn store_history(config: &Config, fleet: &mut Fleet, now: Timestamp) -> anyhow::Result<()> {
     let store = Store::open(&config.database).await?;
     let mut engine = Engine::new(config.plan.clone(), fleet.began);
+    let history = engine.take_effects().history;
     let mut records = vec![engine.snapshot(), engine.snapshot_jobs(usize::MAX)];
-    store.commit(Checkpoint { revision: 1, ..Checkpoint::default() }, &RunRows::default(), || records.pop()).await?;
+    store.commit(Checkpoint { revision: 1, history, ..Checkpoint::default() }, || records.pop()).await?;
     // Just past the start, so that the server sees no gap in its watch.
     let up_to_date = Input {
         received: now + Span::SECOND * 3,
