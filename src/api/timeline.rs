@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{ApiError, Params};
 use crate::clock;
-use crate::engine::Watched;
+use crate::engine::JobState;
 use crate::model::{Name, Run, Status};
 use crate::monitor::{Monitor, RunFilter};
 use crate::service::keep_least;
 use crate::time::{Span, Timestamp};
-use crate::views::JobState;
+use crate::views::JobStatus;
 
 const JOBS_SHOWN: usize = 40;
 const RUNS_SHOWN: usize = 2500;
@@ -82,14 +82,15 @@ pub async fn timeline(
     let (pools, more_jobs) = {
         let live = monitor.live();
         let fits = |wanted: &Option<Name>, own: Option<&Name>| wanted.is_none() || wanted.as_ref() == own;
-        let wanted = |it: &&Watched| fits(&query.pool, it.job.rules.pool.as_ref()) && fits(&query.host, it.last_host());
+        let wanted =
+            |it: &&JobState| fits(&query.pool, it.job.rules.pool.as_ref()) && fits(&query.host, it.last_host());
         let troubled = live.engine.open_alerts().filter_map(|alert| alert.subject.pool.as_ref());
         let troubled: Vec<&Name> = troubled.take(JOBS_SHOWN).collect();
-        let rank = |it: &Watched| {
+        let rank = |it: &JobState| {
             let pool = it.job.rules.pool.as_ref();
             (
                 !pool.is_some_and(|pool| troubled.contains(&pool)),
-                JobState::of(&live.engine, it).min(JobState::Ok),
+                JobStatus::of(&live.engine, it).min(JobStatus::Ok),
                 pool.is_none(),
             )
         };
@@ -139,7 +140,7 @@ pub async fn timeline(
         lane.size = live
             .engine
             .pools()
-            .find(|site| Some(&site.pool) == lane.pool.as_ref() && site.host == lane.host)
+            .find(|site| Some(&site.name) == lane.pool.as_ref() && site.host == lane.host)
             .and_then(|site| site.size);
     }
     Ok(Json(Timeline { from, until, lanes, more_jobs }))

@@ -9,7 +9,7 @@ use super::next::wall_time;
 use super::usage;
 use crate::config::receivers::Receiver;
 use crate::config::{Config, lint};
-use crate::engine::{Engine, Watched};
+use crate::engine::{Engine, JobState};
 use crate::model::{Job, Kind, Severity};
 use crate::routing;
 use crate::schedule::Schedule;
@@ -102,13 +102,13 @@ fn hearers(config: &Config, job: &Job) -> Vec<String> {
 fn suggestions(config: &Config, now: Timestamp) -> Vec<String> {
     let peek = async { tokio::time::timeout(Duration::from_secs(2), crate::store::peek(&config.database)).await };
     let records = super::runtime().ok().and_then(|runtime| runtime.block_on(peek).ok()?.ok());
-    let engine = records.and_then(|records| Engine::restore(config.plan.clone(), records, now).ok());
+    let engine = records.map(|records| Engine::restore(config.plan.clone(), &records, now).0);
     let mut found: Vec<String> = engine.iter().flat_map(Engine::jobs).filter_map(suggestion).collect();
     found.sort_unstable();
     found
 }
 
-pub fn suggestion(watched: &Watched) -> Option<String> {
+pub fn suggestion(watched: &JobState) -> Option<String> {
     let (job, view) = (&watched.job, ScheduleView::from(&watched.suggested_schedule()?));
     let (words, setting) = (&view.description, view.setting());
     Some(format!("{} has no schedule, and seems to run {words} ({}). If so, set {setting}", job.name, job.zone))

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::client;
-use crate::views::{JobState, JobView, segment};
+use crate::views::{JobStatus, JobView, segment};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +16,7 @@ pub fn run(args: Args, verb: &str) -> anyhow::Result<ExitCode> {
     let client = args.server.connect()?;
     let job: JobView = client.call(reqwest::Method::POST, &format!("jobs/{}/{verb}", segment(&args.job)), ())?;
     client.show(&job, || match job.state {
-        JobState::Paused => {
+        JobStatus::Paused => {
             format!("Paused {}. Its runs are recorded, and it raises nothing until it is resumed.", job.name)
         }
         _ => format!("Resumed {}. It is owed its fire times from now on.", job.name),

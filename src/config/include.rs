@@ -57,6 +57,16 @@ pub fn matching(globs: &[String]) -> Vec<PathBuf> {
 }
 
 impl Part {
+    /// What it is called in an alert, wherever the main file is.
+    pub fn name(&self, main: &Self) -> crate::model::Name {
+        let within = main.path.parent().and_then(|folder| self.path.strip_prefix(folder).ok());
+        if self.path == main.path {
+            "the config file".into()
+        } else {
+            within.unwrap_or(&self.path).to_string_lossy().into()
+        }
+    }
+
     pub fn describe(&self, problem: &Problem) -> String {
         problem.describe(&self.path.display().to_string(), &self.text)
     }

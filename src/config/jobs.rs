@@ -3,15 +3,23 @@
 use std::collections::BTreeMap;
 
 use super::file::File;
+use super::include::Part;
 use super::settings;
 use super::yaml::{KeyPath, Problem};
 use crate::model::{Entry, Job, JobSettings, Name, Plan, SharedSettings, limits};
 use crate::schedule::Zone;
 use crate::time::Span;
 
-pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
+pub(super) fn plan(file: &mut File, parts: &[Part], problems: &mut Vec<Problem>) -> Plan {
+    let files: Vec<Name> = parts.iter().map(|part| part.name(&parts[0])).collect();
     let mut plan = Plan {
         jobs: BTreeMap::new(),
+        files: files
+            .iter()
+            .zip(parts)
+            .filter(|(_, part)| !part.text.trim().is_empty())
+            .map(|(name, _)| name.clone())
+            .collect(),
         patterns: Vec::new(),
         zone: file.defaults.timezone.clone().unwrap_or_else(Zone::system),
         defaults: std::mem::take(&mut file.defaults),
@@ -65,6 +73,7 @@ pub(super) fn plan(file: &mut File, problems: &mut Vec<Problem>) -> Plan {
             }
             Ok(()) => {
                 let entry = Entry {
+                    file: files[parts.partition_point(|part| part.first_job <= index) - 1].clone(),
                     cron: settings.cron.clone(),
                     rest: shared.share(JobSettings { name: None, cron: None, ..*settings }.into()),
                 };

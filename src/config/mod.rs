@@ -85,7 +85,7 @@ impl Config {
         let folder = path.parent().unwrap_or(Path::new(""));
         let mut globs = include::read(&mut file, folder, &mut parts).map_err(ConfigError)?;
         globs.extend((path != Path::new("")).then(|| glob::Pattern::escape(&path.to_string_lossy())));
-        check(file, folder, globs).map_err(|problems| {
+        check(file, &parts, globs).map_err(|problems| {
             let more = problems.len().checked_sub(PROBLEMS_SHOWN + 1).map(|more| format!("and {} more", more + 1));
             let shown = problems.into_iter().take(PROBLEMS_SHOWN).map(|problem| include::describe(&parts, problem));
             ConfigError(shown.chain(more).collect::<Vec<_>>().join("\n"))
@@ -102,7 +102,8 @@ impl Config {
     }
 }
 
-fn check(mut file: File, folder: &Path, globs: Vec<String>) -> Result<Config, Vec<Problem>> {
+fn check(mut file: File, parts: &[include::Part], globs: Vec<String>) -> Result<Config, Vec<Problem>> {
+    let folder = parts[0].path.parent().unwrap_or(Path::new(""));
     let mut problems = Vec::new();
     access::check(&file.tokens, &mut problems);
     check_names("pools", file.pools.iter().map(|pool| &pool.name), &mut problems);
@@ -152,7 +153,7 @@ fn check(mut file: File, folder: &Path, globs: Vec<String>) -> Result<Config, Ve
     if let Some(Err(message)) = file.listen.as_deref().map(check_listen) {
         problems.push(KeyPath::of("listen").problem(message));
     }
-    let plan = jobs::plan(&mut file, &mut problems);
+    let plan = jobs::plan(&mut file, parts, &mut problems);
     if !problems.is_empty() {
         return Err(problems);
     }

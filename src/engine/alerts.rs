@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use crate::model::{Alert, Context, Finding, Kind, Name, Subject};
+use crate::model::{Alert, Context, Finding, JobId, Kind, Name, Subject};
 use crate::time::Timestamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,24 +22,47 @@ pub struct AlertChange {
     pub alert: Alert,
 }
 
+/// The name of the subject, the kind and the host.
+pub type AlertKey = (Name, Kind, Option<Name>);
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub alert: Alert,
+    /// Its job is paused or retired. It is kept up to date unseen, and opens anew if the job comes back still wrong.
+    pub dormant: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Recovered,
+    /// It no longer applies, with no claim that its problem is over.
+    Dismissed,
+    Retired,
+}
+
 pub struct Alerts {
     /// The engine's time, with which changes are dated.
     pub now: Timestamp,
     /// Set while old history is read: nothing opens.
     pub quiet: bool,
     pub last_id: u64,
-    /// By the name of the subject.
-    open: HashMap<Name, Vec<Alert>>,
+    /// By the name of the subject, and then in order of kind and host.
+    #[expect(clippy::vec_box, reason = "a job on many hosts has many, and they are inserted in the middle")]
+    problems: HashMap<Name, Vec<Box<Problem>>>,
     /// Lets a healthy fleet's events skip the look-up.
-    open_of_kind: [u32; 32],
+    of_kind: [u32; 64],
     changes: Vec<AlertChange>,
     latest_change: HashMap<u64, usize>,
-    /// The subjects whose alerts differ from the last snapshot.
-    pub dirty: BTreeSet<Name>,
+    /// Those that differ from the last snapshot.
+    pub dirty: BTreeSet<AlertKey>,
 }
 
-fn is(alert: &Alert, kind: Kind, host: Option<&Name>) -> bool {
-    alert.kind() == kind && alert.subject.host.as_ref() == host
+fn key_of(alert: &Alert) -> AlertKey {
+    (alert.subject.name().into(), alert.kind(), alert.subject.host.clone())
+}
+
+fn search(problems: &[Box<Problem>], kind: Kind, host: Option<&Name>) -> Result<usize, usize> {
+    problems.binary_search_by_key(&(kind, host), |problem| (problem.alert.kind(), problem.alert.subject.host.as_ref()))
 }
 
 impl Alerts {
@@ -48,96 +71,162 @@ impl Alerts {
             now,
             quiet: false,
             last_id: 0,
-            open: HashMap::default(),
-            open_of_kind: [0; 32],
+            problems: HashMap::default(),
+            of_kind: [0; 64],
             changes: Vec::new(),
             latest_change: HashMap::default(),
             dirty: BTreeSet::new(),
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Alert> {
-        self.open.values().flatten()
+    pub fn open(&self) -> impl Iterator<Item = &Alert> {
+        self.problems.values().flatten().filter(|problem| !problem.dormant).map(|problem| &problem.alert)
     }
 
-    pub fn about(&self, name: &str) -> &[Alert] {
-        self.open.get(name).map_or(&[], Vec::as_slice)
+    pub fn open_about(&self, name: &str) -> impl Iterator<Item = &Alert> + use<'_> {
+        let problems = self.problems.get(name).into_iter().flatten();
+        problems.filter(|problem| !problem.dormant).map(|problem| &problem.alert)
     }
 
-    pub fn get(&self, kind: Kind, name: &str, host: Option<&Name>) -> Option<&Alert> {
-        if self.open_of_kind[kind as usize] == 0 {
+    pub fn problem(&self, kind: Kind, name: &str, host: Option<&Name>) -> Option<&Problem> {
+        if self.of_kind[kind as usize] == 0 {
             return None;
         }
-        self.about(name).iter().find(|alert| is(alert, kind, host))
+        let problems = self.problems.get(name)?;
+        search(problems, kind, host).ok().map(|index| &*problems[index])
     }
 
-    /// Opens an alert, or brings the open one up to date.
-    pub fn raise(&mut self, subject: Subject, finding: Finding, context: Context) {
+    /// Dormant or not.
+    pub fn get(&self, kind: Kind, name: &str, host: Option<&Name>) -> Option<&Alert> {
+        self.problem(kind, name, host).map(|problem| &problem.alert)
+    }
+
+    /// Opens an alert that is about no job, or brings the open one up to date.
+    pub fn raise(&mut self, subject: Subject, finding: impl Into<Finding>, context: Context) {
+        self.raise_for_job(None, false, subject, finding.into(), context);
+    }
+
+    pub fn raise_for_job(
+        &mut self,
+        job: Option<JobId>,
+        dormant: bool,
+        subject: Subject,
+        finding: Finding,
+        context: Context,
+    ) {
         let kind = finding.kind();
         if self.get(kind, subject.name(), subject.host.as_ref()).is_some() {
-            return self.update(kind, subject.name(), subject.host.as_ref(), |alert| {
+            self.update(kind, subject.name(), subject.host.as_ref(), |alert| {
                 (alert.finding, alert.context) = (finding, context);
             });
+        } else if !self.quiet {
+            self.open_anew(Alert { job_id: job, ..Alert::new(0, subject, finding, self.now, context) }, dormant);
         }
-        if self.quiet {
-            return;
+    }
+
+    fn open_anew(&mut self, mut alert: Alert, dormant: bool) {
+        self.dirty.insert(key_of(&alert));
+        if !dormant {
+            self.last_id += 1;
+            (alert.id, alert.opened) = (self.last_id, self.now);
+            self.record(Change::Opened, alert.clone());
         }
-        self.last_id += 1;
-        let alert = Alert::new(self.last_id, subject, finding, self.now, context);
-        self.open_of_kind[kind as usize] += 1;
-        self.open.entry(alert.subject.name().into()).or_default().push(alert.clone());
-        self.record(Change::Opened, alert);
+        self.insert(Problem { alert, dormant });
     }
 
     pub fn update(&mut self, kind: Kind, name: &str, host: Option<&Name>, edit: impl FnOnce(&mut Alert)) {
-        let alerts = self.open.get_mut(name).into_iter().flatten();
-        let Some(alert) = { alerts }.find(|alert| is(alert, kind, host)) else { return };
+        let Some(problems) = self.problems.get_mut(name) else { return };
+        let Ok(index) = search(problems, kind, host) else { return };
+        let Problem { alert, dormant } = &mut *problems[index];
         let before = alert.clone();
         edit(alert);
         alert.severity = alert.finding.severity();
         if *alert != before {
-            let alert = alert.clone();
-            self.record(Change::Updated, alert);
+            self.dirty.insert(key_of(alert));
+            if !*dormant {
+                let alert = alert.clone();
+                self.record(Change::Updated, alert);
+            }
         }
     }
 
     pub fn resolve(&mut self, kind: Kind, name: &str, host: Option<&Name>) {
-        if self.open_of_kind[kind as usize] > 0 {
-            self.end_where(name, false, |alert| is(alert, kind, host));
+        self.end(kind, name, host, Ending::Recovered);
+    }
+
+    pub fn end(&mut self, kind: Kind, name: &str, host: Option<&Name>, ending: Ending) -> Option<Alert> {
+        let Problem { alert, dormant } = self.remove(kind, name, host)?;
+        self.dirty.insert(key_of(&alert));
+        if !dormant {
+            let (dismissed, retired) = (ending != Ending::Recovered, ending == Ending::Retired);
+            self.record(Change::Resolved, Alert { resolved: Some(self.now), dismissed, retired, ..alert.clone() });
+        }
+        Some(alert)
+    }
+
+    /// Returns the alerts as they were.
+    pub fn end_where(&mut self, name: &str, ending: Ending, is_over: impl Fn(&Problem) -> bool) -> Vec<Alert> {
+        let over = self.problems.get(name).into_iter().flatten().filter(|problem| is_over(problem));
+        let keys: Vec<AlertKey> = over.map(|problem| key_of(&problem.alert)).collect();
+        keys.iter().filter_map(|(name, kind, host)| self.end(*kind, name, host.as_ref(), ending)).collect()
+    }
+
+    pub fn dismiss_where(&mut self, name: &str, is_over: impl Fn(&Alert) -> bool) {
+        self.end_where(name, Ending::Dismissed, |problem| is_over(&problem.alert));
+    }
+
+    /// Ends a job's alerts, and keeps what they found.
+    pub fn make_dormant(&mut self, job: &str, ending: Ending) {
+        for alert in self.end_where(job, ending, |problem| problem.alert.subject.job.is_some()) {
+            self.open_anew(alert, true);
         }
     }
 
-    /// Ends alerts that no longer apply, with no claim that their problem is over.
-    pub fn dismiss_where(&mut self, name: &str, ended: impl FnMut(&Alert) -> bool) {
-        self.end_where(name, true, ended);
-    }
-
-    fn end_where(&mut self, name: &str, dismissed: bool, mut ended: impl FnMut(&Alert) -> bool) {
-        let Some(alerts) = self.open.get_mut(name) else { return };
-        let resolved: Vec<Alert> = alerts.extract_if(.., |alert| ended(alert)).collect();
-        if alerts.is_empty() {
-            self.open.remove(name);
-        }
-        for alert in resolved {
-            self.open_of_kind[alert.kind() as usize] -= 1;
-            self.record(Change::Resolved, Alert { resolved: Some(self.now), dismissed, ..alert });
+    pub fn wake(&mut self, job: &str) {
+        for alert in self.end_where(job, Ending::Dismissed, |problem| problem.dormant) {
+            self.open_anew(alert, false);
         }
     }
 
-    /// Replaces a subject's alerts with stored ones, which is no change.
-    pub fn restore(&mut self, name: Name, alerts: Vec<Alert>) {
-        for alert in self.open.remove(&name).unwrap_or_default() {
-            self.open_of_kind[alert.kind() as usize] -= 1;
-        }
-        for alert in alerts {
-            self.open_of_kind[alert.kind() as usize] += 1;
-            self.open.entry(name.clone()).or_default().push(alert);
+    /// Ends a job's alerts, and opens them under its new name.
+    pub fn rename(&mut self, from: &str, to: &Name, dormant: bool) {
+        for mut alert in self.end_where(from, Ending::Dismissed, |problem| problem.alert.subject.job.is_some()) {
+            alert.subject.job = Some(to.clone());
+            self.open_anew(alert, dormant);
         }
     }
 
-    /// What is learned in the instant an alert opens belongs to its opening.
+    /// Takes a stored problem in place of what is held, which is no change.
+    pub fn restore(&mut self, (name, kind, host): &AlertKey, problem: Option<Problem>) {
+        self.remove(*kind, name, host.as_ref());
+        if let Some(problem) = problem {
+            self.insert(problem);
+        }
+    }
+
+    fn insert(&mut self, problem: Problem) {
+        let (name, kind, host) = key_of(&problem.alert);
+        let problems = self.problems.entry(name).or_default();
+        if let Err(index) = search(problems, kind, host.as_ref()) {
+            self.of_kind[kind as usize] += 1;
+            problems.reserve_exact(1 + problems.len() / 2);
+            problems.insert(index, Box::new(problem));
+        }
+    }
+
+    fn remove(&mut self, kind: Kind, name: &str, host: Option<&Name>) -> Option<Problem> {
+        self.problem(kind, name, host)?;
+        let problems = self.problems.get_mut(name)?;
+        let problem = problems.remove(search(problems, kind, host).ok()?);
+        if problems.is_empty() {
+            self.problems.remove(name);
+        }
+        self.of_kind[kind as usize] -= 1;
+        Some(*problem)
+    }
+
+    /// What is learnt in the instant an alert opens belongs to its opening.
     fn record(&mut self, change: Change, alert: Alert) {
-        self.dirty.insert(alert.subject.name().into());
         let pending = self.latest_change.get(&alert.id).and_then(|index| self.changes.get_mut(*index));
         match pending {
             Some(pending) if change == Change::Updated && (pending.change == change || pending.at == self.now) => {

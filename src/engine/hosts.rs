@@ -3,26 +3,30 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
-use super::Engine;
-use super::detect::clock_skew::Clock;
-use super::timers::{Armed, Timer};
-use crate::model::{Kind, Name, limits};
+use super::timers::Armed;
+use crate::model::{Name, limits};
 use crate::time::{Span, Timestamp};
 
 pub const FORGET_AFTER: Span = Span::DAY;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// What is known of a sender's clock.
+#[derive(Clone, Debug, Default)]
+pub struct Clock {
+    /// Its clock less ours.
+    pub offset: Option<Span>,
+    /// The lowest and highest of the latest readings that were behind and agreed, and how many they are.
+    pub behind: Option<(Span, Span, u8)>,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Host {
     pub heard: Timestamp,
     pub(super) clock: Clock,
     /// The jobs last seen here that have been missed since it was heard.
     pub(super) missing: BTreeSet<Name>,
-    #[serde(skip)]
-    armed: Armed,
-    #[serde(skip)]
-    dirty: bool,
+    pub(super) armed: Armed,
+    pub(super) dirty: bool,
 }
 
 impl Host {
@@ -47,6 +51,10 @@ impl Hosts {
         self.all.get(name)
     }
 
+    pub fn touch(&mut self, name: &str) -> Option<&mut Host> {
+        self.all.get_mut(name)
+    }
+
     pub fn edit(&mut self, name: &Name) -> Option<&mut Host> {
         let host = self.all.get_mut(name)?;
         if !std::mem::replace(&mut host.dirty, true) {
@@ -55,70 +63,29 @@ impl Hosts {
         Some(host)
     }
 
+    /// Holds this in place of what was held, which is no change for a snapshot.
+    pub fn put(&mut self, name: Name, host: Option<Host>) {
+        match host {
+            Some(host) => self.all.insert(name, host),
+            None => self.all.remove(&name),
+        };
+    }
+
+    /// The hosts to forget before another is added. A hundred, so that a flood of new names does not sort them for each.
+    pub fn surplus(&self) -> Vec<Name> {
+        if self.all.len() < limits::HOSTS {
+            return Vec::new();
+        }
+        let mut by_age: Vec<(Timestamp, &Name)> = self.iter().map(|(name, host)| (host.heard, name)).collect();
+        by_age.sort_unstable();
+        by_age.into_iter().take(limits::HOSTS / 100).map(|(_, name)| name.clone()).collect()
+    }
+
     /// The hosts that changed or were forgotten since the last snapshot.
     pub fn take_dirty(&mut self) -> BTreeSet<Name> {
         for name in &self.dirty {
             self.all.entry(name.clone()).and_modify(|host| host.dirty = false);
         }
         self.dirty.drain(..).collect()
-    }
-}
-
-impl Engine {
-    pub(super) fn restore_host(&mut self, name: Name, host: Option<Host>) {
-        if let Some(old) = self.hosts.all.remove(&name) {
-            self.timers.disarm(old.armed, Timer::Host(name.clone().into()));
-        }
-        if let Some(mut host) = host {
-            self.timers.arm(&mut host.armed, Some(host.heard + FORGET_AFTER), || Timer::Host(name.clone().into()));
-            self.hosts.all.insert(name, host);
-        }
-    }
-
-    pub(super) fn hear(&mut self, name: Option<&Name>, time: Timestamp) {
-        let Some(name) = name else { return };
-        if !self.hosts.all.contains_key(name) {
-            if self.hosts.all.len() >= limits::HOSTS {
-                self.forget_longest_unheard();
-            }
-            self.restore_host(name.clone(), Some(Host { heard: time, ..Host::default() }));
-        }
-        let Some(host) = self.hosts.edit(name) else { return };
-        host.heard = host.heard.max(time);
-        if !host.missing.is_empty() {
-            host.missing.clear();
-            self.alerts.resolve(Kind::HostSilent, name, Some(name));
-        }
-    }
-
-    pub(super) fn wake_host(&mut self, name: &Name) {
-        let Some(host) = self.hosts.all.get_mut(name) else { return };
-        host.armed = Armed::default();
-        let now = self.alerts.now;
-        let mut deadline = host.heard + FORGET_AFTER;
-        if deadline <= now {
-            if !self.plan.listed_hosts.contains(name) {
-                return self.forget_host(name);
-            }
-            deadline = now + FORGET_AFTER;
-        }
-        self.timers.arm(&mut host.armed, Some(deadline), || Timer::Host(name.clone().into()));
-    }
-
-    /// Makes room for a hundred, so that a flood of new names does not sort the hosts for each.
-    fn forget_longest_unheard(&mut self) {
-        let mut by_age: Vec<(Timestamp, Name)> =
-            self.hosts.iter().map(|(name, host)| (host.heard, name.clone())).collect();
-        by_age.sort_unstable();
-        by_age.iter().take(limits::HOSTS / 100).for_each(|(_, name)| self.forget_host(name));
-    }
-
-    fn forget_host(&mut self, name: &Name) {
-        self.hosts.edit(name);
-        if let Some(host) = self.hosts.all.remove(name) {
-            self.timers.disarm(host.armed, Timer::Host(name.clone().into()));
-        }
-        self.alerts
-            .dismiss_where(name, |alert| alert.subject.job.is_none() && alert.subject.host.as_ref() == Some(name));
     }
 }

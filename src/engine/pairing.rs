@@ -1,8 +1,10 @@
-//! Pairs starts with ends, whatever their order and however often they arrive.
+//! Pairs starts with ends, whatever their order, however often they arrive and however many report them.
 
-use serde::{Deserialize, Serialize};
-
-use super::seen::{Seen, fingerprint};
+use super::channel::Channel;
+use super::dedup::{Dedup, fingerprint};
+use super::lane::Around;
+use super::open_runs::{NEAR_END, OpenRuns};
+use super::step::{Report, Step};
 use crate::model::{Details, Job, JobEvent, Name, Phase, Run, Status};
 use crate::time::{Span, Timestamp};
 
@@ -10,84 +12,58 @@ use crate::time::{Span, Timestamp};
 const RESEND: Span = Span::MINUTE;
 /// The same for an event with a run id and no time of its own.
 const RESEND_WITH_ID: Span = Span::from_mins(10);
+/// Two channels that report a start or an end within this have seen the same one.
+const SAME_MOMENT: Span = Span::from_secs(5);
 /// How many runs of each sort are kept for late events to find.
 const KEPT_COMPLETE: usize = 2;
 const KEPT_INCOMPLETE: usize = 32;
 
-/// An event with its times settled.
-pub struct Report {
-    pub event: JobEvent,
-    /// When it happened: its `at`, or else its arrival.
-    pub time: Timestamp,
-    pub timed_from: Timestamp,
-    pub historical: bool,
-}
-
-/// A run that an event changed, taken out of [`Runs`] until the detectors have seen it.
-#[derive(Default)]
-pub struct Step {
-    pub run: Run,
-    pub is_new: bool,
-    /// Its start arrived after its end.
-    pub start_found: bool,
-    pub ended: bool,
-    pub was_lost: bool,
-    /// Its duration is known only now.
-    pub measured: bool,
-    /// It is now known to have been alive at this time.
-    pub alive: Option<Timestamp>,
-    /// It ended this long before it began.
-    pub backwards: Option<Span>,
-}
-
 /// An error that was logged before its run was known.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct EarlyError {
-    run_id: Option<Name>,
-    host: Option<Name>,
-    time: Timestamp,
-    details: Details,
+#[derive(Clone, Debug, Default)]
+pub struct EarlyError {
+    pub run_id: Option<Name>,
+    pub host: Option<Name>,
+    pub time: Timestamp,
+    pub details: Details,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Runs {
-    pub open: Vec<Run>,
+    pub open: OpenRuns,
     /// The latest that are not open, oldest first.
     pub past: Vec<Run>,
-    early_errors: Vec<EarlyError>,
+    pub early_errors: Vec<EarlyError>,
 }
 
-#[derive(Clone, Copy)]
-enum Place {
-    Open(usize),
-    Past(usize),
-}
-
+/// What an event is to the runs so far, which are given by id.
 enum Match {
     Resend,
-    Existing(Place),
+    Existing(u64),
+    /// A nearer channel's start of a run that another has reported.
+    TakenOver(u64),
     New,
 }
 
 impl Runs {
     /// None if the event changes no run.
-    pub fn pair(&mut self, job: &Job, report: Report, seen: &mut Seen) -> Option<Step> {
-        if repeats(&report, seen) {
+    pub fn pair(&mut self, job: &Job, mut report: Report, dedup: &mut Dedup) -> Option<Step> {
+        if report.event.phase == Phase::Register || repeats(&report, dedup) {
             return None;
         }
         let found = match (&report.event.run_id, report.event.phase) {
-            (_, Phase::Register) => return None,
-            (Some(_), _) => self.find_by_id(job, &report, seen),
+            (Some(_), _) => self.find_by_id(job, &report, dedup),
             (None, Phase::Start | Phase::OnlyStart) => self.find_for_start(job, &report),
-            (None, Phase::End(status)) => self.find_for_end(job, &report, status, seen),
-            (None, _) => {
-                self.newest(|run| !run.has_end() && same_place(run, &report.event)).map_or(Match::New, Match::Existing)
-            }
+            (None, Phase::End(status)) => self.find_for_end(job, &report, status, dedup),
+            (None, _) => self.newest_in_place(&report.event, |run| !run.has_end()).map_or(Match::New, existing),
         };
-        let mut step = match found {
+        let mut step = match self.reconcile(job, &mut report, found, dedup) {
             Match::Resend => return None,
-            Match::Existing(Place::Open(index)) => Step { run: self.open.remove(index), ..Step::default() },
-            Match::Existing(Place::Past(index)) => Step { run: self.past.remove(index), ..Step::default() },
+            Match::Existing(id) => Step::of(job, self.take(id)?),
+            Match::TakenOver(id) => {
+                let mut step = Step::of(job, self.take(id)?);
+                step.take_over(&report);
+                step
+            }
             Match::New if matches!(report.event.phase, Phase::Progress | Phase::Error) => {
                 self.hold_error(report);
                 return None;
@@ -101,15 +77,21 @@ impl Runs {
         Some(step)
     }
 
+    pub fn take(&mut self, id: u64) -> Option<Box<Run>> {
+        self.open.take(id).or_else(|| Some(self.past.remove(self.past.iter().position(|run| run.id == id)?).into()))
+    }
+
     /// Takes a run back after a step. `ends_only` says that no start is likely to follow an end.
-    pub fn keep(&mut self, job: &Job, mut run: Run, ends_only: bool, seen: &mut Seen) {
+    pub fn keep(&mut self, job: &Job, mut run: Box<Run>, ends_only: bool, dedup: &mut Dedup) {
+        if run.status == Status::Running {
+            return self.open.put(run);
+        }
         let now = run.ended.unwrap_or(run.started);
-        let runs = if run.status == Status::Running { &mut self.open } else { &mut self.past };
         if run.has_start && run.has_end() {
             run.details = None;
         }
-        runs.reserve_exact(1);
-        runs.insert(runs.partition_point(|other| other.id < run.id), run);
+        self.past.reserve_exact(1);
+        self.past.insert(self.past.partition_point(|other| other.id < run.id), *run);
 
         let (mut complete, mut lost, mut startless) = (0, 0, 0);
         for index in (0..self.past.len()).rev() {
@@ -124,104 +106,95 @@ impl Runs {
             if *count > limit {
                 let run = self.past.remove(index);
                 if !run.has_start && run.run_id.is_some() {
-                    seen.insert(ended_alone(&job.name, &run.run_id, run.attempt, run.shard_index()));
+                    dedup.insert(ended_alone(&job.name, &run.run_id, run.attempt, run.shard_index()));
                 }
             }
         }
         self.past.shrink_to(self.past.len() + 1);
-        self.open.shrink_to(self.open.len() * 2 + 1);
     }
 
-    fn at(&self, place: Place) -> &Run {
-        match place {
-            Place::Open(index) => &self.open[index],
-            Place::Past(index) => &self.past[index],
-        }
+    /// Open runs first.
+    fn newest_in_place<'a>(&'a self, event: &'a JobEvent, fits: impl Fn(&Run) -> bool) -> Option<&'a Run> {
+        let mut runs = self.open.on_host(event.host.as_ref()).rev().chain(self.past.iter().rev());
+        runs.find(|run| same_place(run, event) && fits(run))
     }
 
-    fn newest(&self, fits: impl Fn(&Run) -> bool) -> Option<Place> {
-        self.open
-            .iter()
-            .rposition(&fits)
-            .map(Place::Open)
-            .or_else(|| self.past.iter().rposition(&fits).map(Place::Past))
-    }
-
-    fn find_by_id(&self, job: &Job, report: &Report, seen: &Seen) -> Match {
-        let Report { event, time, .. } = report;
-        let same_run = |run: &Run| {
-            run.run_id == event.run_id
-                && (run.host.is_none() || event.host.is_none() || run.host == event.host)
-                && (run.shard.is_none() || event.shard.is_none() || run.shard == event.shard)
+    fn find_by_id(&self, job: &Job, report: &Report, dedup: &Dedup) -> Match {
+        let Report { event, time, channel, .. } = report;
+        let newest = |fits: &dyn Fn(&Run) -> bool| {
+            let mut runs = self.open.with_run_id(event.run_id.as_ref()).rev().chain(self.past.iter().rev());
+            runs.find(|run| is_same_run(run, report) && fits(run))
         };
         let attempt = event.attempt.unwrap_or(0);
-        let is_start = matches!(event.phase, Phase::Start | Phase::OnlyStart);
         // When the run's event of the same sort happened, if it has had one.
         let earlier = |run: &Run| match event.phase {
-            Phase::End(_) => run.ended.filter(|_| run.has_end()),
-            _ => Some(run.started).filter(|_| is_start && run.has_start),
+            Phase::End(_) if run.has_end() => run.ended,
+            Phase::Start | Phase::OnlyStart if run.has_start => Some(run.started),
+            _ => None,
         };
-        let awaited = |run: &Run| {
-            let too_late = is_start && run.ended.is_some_and(|ended| *time - ended > RESEND_WITH_ID);
-            same_run(run)
-                && earlier(run).is_none()
-                && !too_late
-                && (run.attempt == attempt || run.attempt.min(attempt) == 0)
+        let is_awaited = |run: &Run| {
+            let too_late = report.is_start() && run.ended.is_some_and(|ended| *time - ended > RESEND_WITH_ID);
+            earlier(run).is_none() && !too_late && (run.attempt == attempt || run.attempt.min(attempt) == 0)
         };
-        if let Some(place) = self.newest(awaited) {
-            return Match::Existing(place);
+        if let Some(run) = newest(&is_awaited) {
+            return existing(run);
         }
         // Ids such as process ids come round again, so an old run's id may be a new run's.
         let window = if event.at.is_some() { RESEND } else { RESEND_WITH_ID };
-        let repeated = |run: &Run| {
-            same_run(run)
-                && run.attempt.max(1) == attempt.max(1)
+        let is_repeated = |run: &Run| {
+            run.attempt.max(1) == attempt.max(1)
                 && earlier(run).is_some_and(|then| *time - then <= window || same_fire(job, then, *time) == Some(true))
         };
-        let long_over = is_start
+        if let Some(run) = newest(&is_repeated) {
+            let contradicts = event.phase == Phase::End(Status::Failure) && run.status == Status::Success;
+            return if contradicts && Channel::of(run) != *channel { existing(run) } else { Match::Resend };
+        }
+        let long_over = report.is_start()
             && self.past.last().is_some_and(|newest| newest.started > *time)
-            && seen.contains(ended_alone(&event.job, &event.run_id, attempt, event.shard.map(|shard| shard.index)));
-        if long_over || self.newest(repeated).is_some() { Match::Resend } else { Match::New }
+            && dedup.contains(ended_alone(&event.job, &event.run_id, attempt, event.shard.map(|shard| shard.index)));
+        if long_over { Match::Resend } else { Match::New }
     }
 
     fn find_for_start(&self, job: &Job, report: &Report) -> Match {
-        let Report { event, time, .. } = report;
-        let resent = |run: &Run| {
+        let Report { event, time, channel, .. } = report;
+        let is_near =
+            |run: &Run| (*time - run.started).abs() <= RESEND && same_fire(job, run.started, *time) != Some(false);
+        let is_resent = |run: &Run| {
             matches!(run.status, Status::Running | Status::Started)
-                && same_place(run, event)
                 && run.attempt.max(1) == event.attempt.unwrap_or(1)
-                && (*time - run.started).abs() <= RESEND
-                && same_fire(job, run.started, *time) != Some(false)
+                && Channel::of(run) == *channel
+                && is_near(run)
         };
-        if self.newest(resent).is_some() {
+        if self.newest_in_place(event, is_resent).is_some() {
             return Match::Resend;
         }
-        let ended_first = |run: &Run| {
+        let ended_first = |run: &&Run| {
             let fits = match run.duration {
-                Some(_) => (*time - run.started).abs() <= RESEND && same_fire(job, run.started, *time) != Some(false),
+                Some(_) => is_near(run),
                 None => run.ended.is_some_and(|ended| ended - *time <= Span::DAY),
             };
             !run.has_start && run.run_id.is_none() && same_place(run, event) && run.ended >= Some(*time) && fits
         };
-        let first_after = self.past.iter().position(ended_first).filter(|_| event.at.is_some());
-        first_after.map_or(Match::New, |index| Match::Existing(Place::Past(index)))
+        match self.past.iter().find(ended_first) {
+            Some(run) if event.at.is_some() => existing(run),
+            _ => Match::New,
+        }
     }
 
-    fn find_for_end(&self, job: &Job, report: &Report, status: Status, seen: &mut Seen) -> Match {
-        let Report { event, time, .. } = report;
-        let here = |run: &Run| same_place(run, event);
+    fn find_for_end(&self, job: &Job, report: &Report, status: Status, dedup: &mut Dedup) -> Match {
+        let Report { event, time, channel, .. } = report;
         let print = event.at.map(|_| event_print(report, *time));
-        let begun = self.open.iter().rposition(|run| here(run) && run.started <= *time);
-        if begun.is_none() && print.is_some_and(|print| seen.contains(print)) {
+        let begun = self.open.on_host(event.host.as_ref()).rfind(|run| same_place(run, event) && run.started <= *time);
+        if begun.is_none() && print.is_some_and(|print| dedup.contains(print)) {
             return Match::Resend;
         }
-        let latest = self.newest(here);
-        match begun.map(Place::Open).or(latest).map(|place| (place, self.at(place))) {
-            Some((place, run)) if !run.has_end() => {
-                print.map(|print| seen.insert(print));
-                Match::Existing(place)
+        match begun.or_else(|| self.newest_in_place(event, |_| true)) {
+            Some(run) if Channel::is_shared(run) && Channel::of(run) != *channel && !run.has_end() => Match::Resend,
+            Some(run) if !run.has_end() => {
+                print.map(|print| dedup.insert(print));
+                existing(run)
             }
-            Some((_, run @ Run { has_start: true, ended: Some(ended), .. }))
+            Some(run @ Run { has_start: true, ended: Some(ended), .. })
                 if run.status == status
                     && event.attempt.is_none_or(|attempt| attempt == run.attempt.max(1))
                     && (*time - *ended).abs() <= RESEND
@@ -231,6 +204,72 @@ impl Runs {
             }
             _ => Match::New,
         }
+    }
+
+    /// Makes one run of what two channels report, such as cron's log and the wrapper.
+    fn reconcile(&mut self, job: &Job, report: &mut Report, found: Match, dedup: &mut Dedup) -> Match {
+        let is_failure = report.event.phase == Phase::End(Status::Failure);
+        let is_outranked = !report.is_start()
+            && report.channel != Channel::DIRECT
+            && report.event.run_id.as_ref().is_some_and(|id| dedup.contains(outranked(job, id, report.channel)));
+        if is_outranked && !(is_failure && matches!(found, Match::Existing(_))) {
+            return Match::Resend;
+        }
+        if !matches!(found, Match::New) {
+            return found;
+        }
+        let mut outrank = |run_id: &Option<Name>, channel: Channel| {
+            run_id.as_ref().map(|id| dedup.insert(outranked(job, id, channel)));
+        };
+        let Some(twin) = self.twin(job, report) else {
+            // The nearer channel had the last run too, so this one's end is not to be taken for the outcome.
+            let latest = self.open.iter().next_back().or(self.past.last());
+            let has_better = |run: &Run| Channel::is_shared(run) && Channel::of(run).is_nearer_than(report.channel);
+            if report.is_start() && latest.is_some_and(has_better) {
+                outrank(&report.event.run_id, report.channel);
+                report.event.phase = Phase::OnlyStart;
+            }
+            return Match::New;
+        };
+        let (id, theirs) = (twin.id, Channel::of(twin));
+        let is_nearer = report.channel.is_nearer_than(theirs);
+        if !report.is_start() {
+            let is_news = is_nearer || twin.status == Status::Started || (is_failure && twin.status == Status::Success);
+            return if is_news { Match::Existing(id) } else { Match::Resend };
+        }
+        if is_nearer {
+            outrank(&twin.run_id, theirs);
+            return Match::TakenOver(id);
+        }
+        outrank(&report.event.run_id, report.channel);
+        self.open.edit(id, |run| theirs.share(run));
+        self.past.iter_mut().filter(|run| run.id == id).for_each(|run| theirs.share(run));
+        Match::Resend
+    }
+
+    /// The run that another channel has reported, of which this is the start or the end.
+    fn twin(&self, job: &Job, report: &Report) -> Option<&Run> {
+        let Report { event, time, channel, .. } = report;
+        let distance = |run: &Run| {
+            let (then, within) = match event.phase {
+                Phase::Start | Phase::OnlyStart if run.has_start => (run.started, SAME_MOMENT),
+                Phase::End(_) if run.has_end() => (run.ended?, SAME_MOMENT),
+                // An end with a run id has a start of its own on the way.
+                Phase::End(_) if event.run_id.is_none() && run.started <= *time + SAME_MOMENT => {
+                    (run.started, Span::DAY)
+                }
+                _ => return None,
+            };
+            let is_near = (*time - then).abs() <= within && same_fire(job, then, *time) != Some(false);
+            is_near.then_some((*time - then).abs())
+        };
+        let others = self.open.iter().rev().take(NEAR_END).chain(&self.past).filter(|run| {
+            Channel::of(run) != *channel
+                && run.shard == event.shard
+                && run.attempt.max(1) == event.attempt.unwrap_or(1)
+                && run.host.as_ref().zip(event.host.as_ref()).is_none_or(|(one, other)| is_same_machine(one, other))
+        });
+        others.filter_map(|run| Some((distance(run)?, run))).min_by_key(|(distance, _)| *distance).map(|(_, run)| run)
     }
 
     fn hold_error(&mut self, Report { event, time, .. }: Report) {
@@ -261,69 +300,38 @@ impl Runs {
     }
 }
 
-impl Step {
-    fn absorb(&mut self, job: &Job, Report { event, time, timed_from, historical }: Report) {
-        let run = &mut self.run;
-        let stated = event.at.is_some();
-        run.run_id = run.run_id.take().or(event.run_id);
-        run.host = run.host.take().or(event.host);
-        run.shard = run.shard.or(event.shard);
-        run.attempt = run.attempt.max(event.attempt.unwrap_or(0));
-        run.manual |= event.manual;
-        if self.is_new {
-            (run.timed_from, run.historical) = (timed_from, historical);
-        }
-        if let Some(details) = event.details {
-            match &mut run.details {
-                Some(held) => held.absorb(*details),
-                None => run.details = Some(details),
-            }
-        }
-        let had_duration = run.duration.is_some();
-        match event.phase {
-            Phase::Start | Phase::OnlyStart => {
-                self.start_found = !self.is_new;
-                (run.started, run.has_start, run.start_stated) = (time, true, stated);
-                if self.is_new && !job.rules.reports_end.unwrap_or(event.phase == Phase::Start) {
-                    run.status = Status::Started;
-                }
-            }
-            Phase::End(status) => {
-                (self.ended, self.was_lost, self.alive) = (true, run.status == Status::Lost, Some(time));
-                (run.status, run.ended, run.duration) = (status, Some(time), event.duration);
-                if self.is_new {
-                    run.started = time - event.duration.unwrap_or_default();
-                }
-            }
-            Phase::Progress | Phase::Error | Phase::Register => {
-                run.logged_error |= event.phase == Phase::Error;
-                self.alive = Some(time).filter(|_| !run.has_end());
-                return;
-            }
-        }
-        if let Some(ended) = run.ended.filter(|_| run.has_start) {
-            let elapsed = ended - run.started;
-            // One of the two times may have been cut to whole seconds.
-            self.backwards =
-                Some(elapsed).filter(|_| stated && run.start_stated && elapsed + Span::SECOND <= Span::ZERO);
-            run.duration = run.duration.or(Some(elapsed).filter(|elapsed| *elapsed >= Span::ZERO));
-            run.started = run.started.min(if self.backwards.is_some() { Timestamp::MAX } else { ended });
-        }
-        self.measured = !had_duration && run.duration.is_some();
-    }
+fn existing(run: &Run) -> Match {
+    Match::Existing(run.id)
+}
+
+/// A scheduler and the process that it calls may name one host differently.
+fn is_same_run(run: &Run, Report { event, channel, .. }: &Report) -> bool {
+    run.run_id == event.run_id
+        && (run.host.is_none()
+            || event.host.is_none()
+            || run.host == event.host
+            || !Channel::of(run).is_as_near_as(*channel))
+        && (run.shard.is_none() || event.shard.is_none() || run.shard == event.shard)
+}
+
+/// Syslog gives a host's short name, and the host itself may give its full one.
+fn is_same_machine(one: &str, other: &str) -> bool {
+    let is_short_for =
+        |short: &str, full: &str| full.split_once('.').is_some_and(|(name, _)| name.eq_ignore_ascii_case(short));
+    one.eq_ignore_ascii_case(other) || is_short_for(one, other) || is_short_for(other, one)
 }
 
 /// Whether this very event has come before. An end without a run id is left to its caller: alone, each is a run.
-fn repeats(report: &Report, seen: &mut Seen) -> bool {
+fn repeats(report: &Report, dedup: &mut Dedup) -> bool {
     let Report { event, time, .. } = report;
     match (event.phase, &event.run_id, event.at) {
         (Phase::Register, ..) | (Phase::End(_), None, _) => false,
-        (_, _, Some(_)) => !seen.insert(event_print(report, *time)),
+        (_, _, Some(_)) => !dedup.insert(event_print(report, *time)),
         (Phase::Progress | Phase::Error, ..) | (_, None, None) => false,
         (_, Some(_), None) => {
             let half = RESEND_WITH_ID / 2;
             let period = Timestamp::from_millis(time.millis() - time.millis().rem_euclid(half.millis()));
-            seen.contains(event_print(report, period - half)) || !seen.insert(event_print(report, period))
+            dedup.contains(event_print(report, period - half)) || !dedup.insert(event_print(report, period))
         }
     }
 }
@@ -344,6 +352,11 @@ fn ended_alone(job: &str, run_id: &Option<Name>, attempt: u32, shard: Option<u32
     fingerprint(&[job, run_id.as_deref().unwrap_or_default()], [attempt.max(1).into(), shard.unwrap_or(0).into()])
 }
 
+/// Stands for a channel's run that a nearer channel reports too.
+fn outranked(job: &Job, run_id: &str, channel: Channel) -> u64 {
+    fingerprint(&[&job.name, run_id], [u64::MAX, channel.number().into()])
+}
+
 fn same_place(run: &Run, event: &JobEvent) -> bool {
     run.host == event.host && run.shard_index() == event.shard.map(|shard| shard.index)
 }
@@ -351,9 +364,7 @@ fn same_place(run: &Run, event: &JobEvent) -> bool {
 /// Whether two times fall to one fire time. Unknown for a job without a schedule.
 fn same_fire(job: &Job, a: Timestamp, b: Timestamp) -> Option<bool> {
     match job.cron() {
-        Some(cron) => {
-            Some(super::ledger::Around::of(cron, a).nearest(a) == super::ledger::Around::of(cron, b).nearest(b))
-        }
+        Some(cron) => Some(Around::of(cron, a).nearest(a) == Around::of(cron, b).nearest(b)),
         None => job.period().map(|period| (a - b).abs() < period / 2),
     }
 }

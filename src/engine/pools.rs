@@ -2,22 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
-use super::jobs::JobKey;
+use super::keys::{JobKey, PoolKey};
 use super::timers::Armed;
 use crate::model::{Holder, Name, limits};
 use crate::time::{Span, Timestamp};
 
-/// A pool and a host: each replica has threads of its own.
-pub type SiteKey = (Name, Option<Name>);
-
 /// A thread that changes hands within this was never free.
 const HANDOVER: Span = Span::from_secs(2);
+const SAMPLE_LIFE: Span = Span::from_mins(5);
 /// A run due at the same instant as its blocker sees that one start a little after.
 pub const SAME_INSTANT: Span = Span::from_secs(5);
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Sample {
     pub at: Timestamp,
     pub active: u32,
@@ -26,17 +22,17 @@ pub struct Sample {
 }
 
 /// A stretch in which every thread was held.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Spell {
-    from: Timestamp,
-    until: Timestamp,
-    holders: Vec<Holder>,
+#[derive(Clone, Debug, Default)]
+pub struct Spell {
+    pub from: Timestamp,
+    pub until: Timestamp,
+    pub holders: Vec<Holder>,
 }
 
 /// One pool on one host.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Site {
-    pub pool: Name,
+#[derive(Clone, Debug, Default)]
+pub struct Pool {
+    pub name: Name,
     pub host: Option<Name>,
     pub size: Option<u32>,
     pub sample: Option<Sample>,
@@ -44,20 +40,26 @@ pub struct Site {
     /// Since when the samples have shown no free thread, and no fewer than one waiting task if they say.
     pub(super) pressed_since: Option<Timestamp>,
     /// The open runs, oldest first, by id.
-    held: Vec<(u64, Holder)>,
-    full_since: Option<Timestamp>,
-    last_spell: Option<Spell>,
-    #[serde(skip)]
+    pub(super) held: Vec<(u64, Holder)>,
+    pub(super) full_since: Option<Timestamp>,
+    pub(super) last_spell: Option<Spell>,
+    /// A fingerprint of the instance that it is in, or 0.
+    pub(super) instance: u64,
     pub(super) armed: Armed,
 }
 
-impl Site {
-    pub fn key(&self) -> SiteKey {
-        (self.pool.clone(), self.host.clone())
+impl Pool {
+    pub fn key(&self) -> PoolKey {
+        (self.name.clone(), self.host.clone())
     }
 
     pub fn holders(&self) -> Vec<Holder> {
         self.held.iter().map(|(_, holder)| holder.clone()).collect()
+    }
+
+    /// Once its samples are old, a pool is judged by its runs.
+    pub(super) fn is_sampled(&self, now: Timestamp) -> bool {
+        self.sample.is_some_and(|sample| now - sample.at <= SAMPLE_LIFE)
     }
 
     pub fn active(&self) -> u32 {
@@ -81,7 +83,9 @@ impl Site {
         let Some(index) = self.held.iter().position(|(id, _)| *id == run) else { return };
         // A queue of brief runs after a long one is the long one's doing.
         let newest = self.held.last().map_or(time, |(_, holder)| holder.since);
-        if let Some(from) = self.full_since.take().filter(|_| time - newest > HANDOVER) {
+        if let Some(from) = self.full_since.take()
+            && time - newest > HANDOVER
+        {
             self.last_spell = Some(Spell { from, until: time, holders: self.holders() });
         }
         self.held.remove(index);
@@ -93,7 +97,8 @@ impl Site {
         let past = self.last_spell.as_ref().filter(|spell| began_by_then(spell.from) && spell.until >= until);
         let holders = match past {
             Some(spell) => spell.holders.clone(),
-            None => self.full_since.filter(|from| began_by_then(*from)).map(|_| self.holders())?,
+            None if self.full_since.is_some_and(began_by_then) => self.holders(),
+            None => return None,
         };
         holders.iter().any(|holder| holder.job != *job).then_some(holders)
     }
@@ -101,53 +106,57 @@ impl Site {
 
 #[derive(Default)]
 pub struct Pools {
-    sites: BTreeMap<SiteKey, Site>,
+    all: BTreeMap<PoolKey, Pool>,
     members: BTreeMap<Name, BTreeSet<JobKey>>,
-    pub dirty: BTreeSet<SiteKey>,
+    pub dirty: BTreeSet<PoolKey>,
 }
 
 impl Pools {
-    pub fn iter(&self) -> impl Iterator<Item = &Site> {
-        self.sites.values()
+    pub fn iter(&self) -> impl Iterator<Item = &Pool> {
+        self.all.values()
     }
 
-    pub fn get(&self, key: &SiteKey) -> Option<&Site> {
-        self.sites.get(key)
+    pub fn get(&self, key: &PoolKey) -> Option<&Pool> {
+        self.all.get(key)
     }
 
-    pub fn edit(&mut self, key: &SiteKey) -> Option<&mut Site> {
-        let site = self.sites.get_mut(key)?;
+    pub fn touch(&mut self, key: &PoolKey) -> Option<&mut Pool> {
+        self.all.get_mut(key)
+    }
+
+    pub fn edit(&mut self, key: &PoolKey) -> Option<&mut Pool> {
+        let pool = self.all.get_mut(key)?;
         if !self.dirty.contains(key) {
             self.dirty.insert(key.clone());
         }
-        Some(site)
+        Some(pool)
     }
 
     /// None past the limit on pools.
-    pub fn find_or_add(&mut self, key: &SiteKey) -> Option<&mut Site> {
-        if !self.sites.contains_key(key) && self.sites.len() < limits::POOLS {
-            self.put(key.clone(), Some(Site { pool: key.0.clone(), host: key.1.clone(), ..Site::default() }));
+    pub fn find_or_add(&mut self, key: &PoolKey) -> Option<&mut Pool> {
+        if !self.all.contains_key(key) && self.all.len() < limits::POOLS {
+            self.put(key.clone(), Some(Pool { name: key.0.clone(), host: key.1.clone(), ..Pool::default() }));
         }
         self.edit(key)
     }
 
-    pub fn put(&mut self, key: SiteKey, site: Option<Site>) {
-        match site {
-            Some(site) => self.sites.insert(key, site),
-            None => self.sites.remove(&key),
+    pub fn put(&mut self, key: PoolKey, pool: Option<Pool>) {
+        match pool {
+            Some(pool) => self.all.insert(key, pool),
+            None => self.all.remove(&key),
         };
     }
 
     /// Where a job last seen on `host` would run: there if the pool is known there, or else anywhere.
-    pub fn sites_for(&self, pool: &Name, host: Option<&Name>, since: Timestamp) -> Vec<&Site> {
-        let own = self.get(&(pool.clone(), host.cloned())).filter(|site| site.heard >= since || !site.held.is_empty());
+    pub fn candidates(&self, name: &Name, host: Option<&Name>, since: Timestamp) -> Vec<&Pool> {
+        let own = self.get(&(name.clone(), host.cloned())).filter(|pool| pool.heard >= since || !pool.held.is_empty());
         match own {
-            Some(site) => vec![site],
+            Some(pool) => vec![pool],
             None => self
-                .sites
-                .range((pool.clone(), None)..)
-                .map(|(_, site)| site)
-                .take_while(|site| site.pool == *pool)
+                .all
+                .range((name.clone(), None)..)
+                .map(|(_, pool)| pool)
+                .take_while(|pool| pool.name == *name)
                 .collect(),
         }
     }
@@ -157,21 +166,15 @@ impl Pools {
     }
 
     pub fn join(&mut self, job: JobKey, old: Option<&Name>, new: Option<&Name>) {
-        if let Some(old) = old {
-            self.members.entry(old.clone()).or_default().remove(&job);
-            self.members.retain(|pool, jobs| pool != old || !jobs.is_empty());
+        if let Some(old) = old
+            && let Some(members) = self.members.get_mut(old)
+            && members.remove(&job)
+            && members.is_empty()
+        {
+            self.members.remove(old);
         }
         if let Some(new) = new {
             self.members.entry(new.clone()).or_default().insert(job);
-        }
-    }
-
-    pub fn forget_job(&mut self, job: &Name) {
-        for (key, site) in &mut self.sites {
-            if site.held.extract_if(.., |(_, holder)| holder.job == *job).count() > 0 {
-                site.full_since = None;
-                self.dirty.insert(key.clone());
-            }
         }
     }
 }

@@ -2,17 +2,16 @@
 
 use chrono::{Datelike, NaiveDateTime, Timelike};
 
-use super::history::median;
-use super::watched::Watched;
+use super::job::JobState;
+use super::usual::median;
 use crate::schedule::{Cron, Dialect, Schedule};
 use crate::time::{Span, Timestamp};
 
-pub const STARTS: usize = 12;
 const LEAST: usize = 5;
 
-impl Watched {
+impl JobState {
     pub fn suggested_schedule(&self) -> Option<Schedule> {
-        let mut starts: Vec<Timestamp> = self.state.starts.iter().copied().collect();
+        let mut starts: Vec<Timestamp> = self.usual.starts.iter().copied().collect();
         starts.sort_unstable();
         // Replicas and shards start together.
         starts.dedup_by(|later, earlier| *later - *earlier < Span::from_millis(500));

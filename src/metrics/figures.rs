@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::config::Config;
-use crate::engine::Watched;
+use crate::engine::{Engine, JobState};
 use crate::model::{JobSettings, Kind, Name, Severity, Status, Subject};
 use crate::monitor::{Deliveries, Monitor, SourceStatus};
 use crate::schedule::Zone;
@@ -62,10 +62,10 @@ pub struct Figures {
 }
 
 impl JobFigures {
-    fn of(watched: &Watched, now: Timestamp, scratch: &mut Vec<Span>) -> Self {
-        let (job, history) = (&watched.job, watched.history());
+    fn of(engine: &Engine, watched: &JobState, now: Timestamp, scratch: &mut Vec<Span>) -> Self {
+        let (job, totals) = (&watched.job, watched.totals());
         scratch.clear();
-        scratch.extend(history.durations());
+        scratch.extend(watched.usual().durations());
         scratch.sort_unstable();
         let rank = |quantile: f64| scratch[(quantile * scratch.len() as f64).ceil() as usize - 1];
         let interval = job.period().map(|period| {
@@ -76,20 +76,20 @@ impl JobFigures {
             rules: job.rules.clone(),
             schedule: job.cron().map(|cron| cron.expression().into()).or(interval).unwrap_or_default(),
             zone: job.zone.clone(),
-            runs: Status::FINAL.map(|status| history.runs(status)),
-            expected: history.expected,
-            missed: history.missed,
-            unobserved: history.unobserved,
-            measured: history.measured,
-            total_duration: history.total_duration,
+            runs: Status::FINAL.map(|status| totals.runs(status)),
+            expected: totals.expected,
+            missed: totals.missed,
+            unobserved: totals.unobserved,
+            measured: totals.measured,
+            total_duration: totals.total_duration,
             quantiles: (!scratch.is_empty()).then(|| QUANTILES.map(rank)),
-            last_duration: history.last_duration,
-            baseline: history.baseline(),
+            last_duration: totals.last_duration,
+            baseline: watched.usual().baseline(),
             slow_limit: watched.slow_limit(),
-            start_delay: history.start_delay,
-            last_success: history.last_success,
+            start_delay: totals.start_delay,
+            last_success: totals.last_success,
             next_run: watched.next_run(now),
-            failures: watched.consecutive_failures(),
+            failures: engine.consecutive_failures(watched),
             running: watched.open_runs().len(),
         }
     }
@@ -106,14 +106,16 @@ impl Figures {
         let (now, mut scratch) = (crate::clock::now(), Vec::new());
         let live = monitor.live();
         let pools = live.engine.pools().map(|site| PoolFigures {
-            pool: site.pool.clone(),
+            pool: site.name.clone(),
             host: site.host.clone().unwrap_or_default(),
             size: site.size,
             active: site.active(),
             queued: site.sample.and_then(|sample| sample.queued),
         });
         let mut jobs = Vec::with_capacity(live.engine.job_count());
-        jobs.extend(live.engine.jobs().take(shown).map(|watched| JobFigures::of(watched, now, &mut scratch)));
+        jobs.extend(
+            live.engine.jobs().take(shown).map(|watched| JobFigures::of(&live.engine, watched, now, &mut scratch)),
+        );
         Self {
             config: monitor.config(),
             jobs,

@@ -45,6 +45,9 @@ pub enum Action {
     Unseen {
         job: Name,
         through: Timestamp,
+        /// The polled source, whose application's job is meant.
+        #[serde(default)]
+        source: Option<Name>,
     },
     /// A polled host's clock less ours.
     Clock {

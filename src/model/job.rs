@@ -157,6 +157,8 @@ pub struct PoolSettings {
 /// A job's entry in the config file. Most differ only in their expression, and share the rest.
 #[derive(Clone, Debug)]
 pub struct Entry {
+    /// The config file that it is in.
+    pub file: Name,
     pub cron: Option<Name>,
     pub rest: Arc<JobSettings>,
 }
@@ -180,6 +182,8 @@ impl SharedSettings {
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub jobs: BTreeMap<Name, Entry>,
+    /// The config files that are there, and not blank.
+    pub files: BTreeSet<Name>,
     /// Entries whose name has a `*`, which apply to every job they fit.
     pub patterns: Vec<JobSettings>,
     pub defaults: JobSettings,
@@ -214,11 +218,7 @@ impl Plan {
         let patterns = self.patterns.iter().filter(|entry| entry.name.as_ref().is_some_and(|it| text::fits(it, name)));
         let configured = patterns.fold(own, JobSettings::over);
         let settings = match registered {
-            // A registered dialect or zone describes the registered expression, and no other.
-            Some(registered) if configured.has_schedule() => {
-                configured.over(&JobSettings { dialect: None, timezone: None, ..registered.clone() })
-            }
-            Some(registered) => configured.over(registered),
+            Some(registered) => configured.over_own(registered),
             None => configured,
         };
         Job::new(name.clone(), settings.over(&self.defaults), &self.zone)

@@ -11,9 +11,12 @@ pub const NAME_CHARS: usize = 200;
 pub const JOBS: usize = 100_000;
 pub const HOSTS: usize = 10_000;
 pub const POOLS: usize = 20_000;
+pub const INSTANCES: usize = 20_000;
 pub const SHARDS: u32 = 1_000;
 pub const COUNTS: usize = 64;
 pub const OPEN_RUNS: usize = 2_000;
+/// The messages of all open runs together. Past it, an open run keeps only the end of its own.
+pub const OPEN_TEXT_BYTES: usize = 32 << 20;
 pub const AHEAD: Span = Span::DAY;
 
 /// Checks a job, host, pool or run name.

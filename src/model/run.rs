@@ -121,8 +121,6 @@ pub struct Run {
     pub timed_from: Timestamp,
     pub slow: bool,
     pub logged_error: bool,
-    /// The start of a later run that did work while this one was open.
-    pub overtaken: Option<Timestamp>,
     /// It may have ended while tickwatch was down.
     pub across_gap: bool,
     /// It began before anyone watched, so it raises nothing by staying open.

@@ -98,6 +98,15 @@ impl JobSettings {
         self.cron.is_some() || self.every.is_some() || self.fixed_delay.is_some()
     }
 
+    /// As [`JobSettings::over`], where each layer's dialect and zone describe its own schedule and no other.
+    pub fn over_own(self, lower: &Self) -> Self {
+        if self.has_schedule() {
+            self.over(&Self { dialect: None, timezone: None, ..lower.clone() })
+        } else {
+            self.over(lower)
+        }
+    }
+
     /// Fills what is unset from `lower`. A schedule is taken whole from one layer, and labels from both.
     pub fn over(mut self, lower: &Self) -> Self {
         if let (Some(labels), Some(lower)) = (&mut self.labels, &lower.labels) {

@@ -40,7 +40,7 @@ impl Live {
         let mut router = Router::default();
         let mut positions = Positions::default();
         records.iter().try_for_each(|it| router.absorb(it).and(positions.absorb(it))).map_err(store::Error::Refused)?;
-        let engine = Engine::restore(monitor.config().plan.clone(), records, crate::clock::now())?;
+        let (engine, _) = Engine::restore(monitor.config().plan.clone(), &records, crate::clock::now());
         monitor.publish(&engine);
         *monitor.live.write() = Self { engine, router, positions };
         Ok(revision)

@@ -63,8 +63,8 @@ impl Replica {
             Live::load(&self.monitor).await?
         } else {
             let live = &mut *self.monitor.live.write();
+            live.engine.absorb(&records);
             for record in &records {
-                live.engine.absorb(record)?;
                 live.router.absorb(record).map_err(store::Error::Refused)?;
             }
             self.monitor.publish(&live.engine);

@@ -15,6 +15,9 @@ pub fn cause<'a>(alert: &Alert, engine: &'a Engine) -> Option<&'a Alert> {
         Finding::Missed(Missed { cause: MissCause::HostSilent { host, .. }, .. }) => {
             engine.alert(Kind::HostSilent, host, Some(host))
         }
+        Finding::Missed(Missed { cause: MissCause::ApplicationSilent { application, .. }, .. }) => {
+            engine.alert(Kind::HostSilent, application, None)
+        }
         Finding::Missed(Missed { first, latest, .. }) if *latest - *first < ONE_NIGHT => {
             engine.alert(Kind::WrongSchedule, job, None)
         }

@@ -6,7 +6,7 @@ use super::caller::Caller;
 use super::error::{Error, ErrorKind, Result};
 use super::jobs::{self, find};
 use crate::config::{Config, Scope, settings};
-use crate::engine::Watched;
+use crate::engine::JobState;
 use crate::model::{Control, JobSettings, Name, limits};
 use crate::monitor::Monitor;
 use crate::outbound;
@@ -20,7 +20,7 @@ pub async fn set_paused(monitor: &Monitor, caller: &Caller, name: &str, paused: 
     jobs::get(monitor, caller, name)
 }
 
-fn require_editable(job: &Watched) -> Result<()> {
+fn require_editable(job: &JobState) -> Result<()> {
     if job.is_editable() {
         return Ok(());
     }

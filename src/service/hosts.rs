@@ -55,13 +55,13 @@ pub fn list(monitor: &Monitor, caller: &Caller) -> Result<Hosts> {
             .collect(),
     };
     let pools = engine.pools().map(|site| PoolView {
-        name: site.pool.clone(),
+        name: site.name.clone(),
         host: site.host.clone(),
         size: site.size,
         active: site.active(),
         queued: site.sample.and_then(|sample| sample.queued),
         held_by: site.holders(),
-        saturated: engine.alert(Kind::PoolSaturated, &site.pool, site.host.as_ref()).is_some(),
+        saturated: engine.alert(Kind::PoolSaturated, &site.name, site.host.as_ref()).is_some(),
     });
     let mut all = Hosts { hosts: engine.hosts().map(host).collect(), pools: pools.collect() };
     all.hosts.sort_unstable_by(|a, b| (a.alerts.is_empty(), &a.name).cmp(&(b.alerts.is_empty(), &b.name)));

@@ -9,10 +9,10 @@ use super::error::{Error, Result};
 use super::paging::{Limit, keep_least};
 use crate::clock;
 use crate::config::Scope;
-use crate::engine::{Engine, Watched};
+use crate::engine::{Engine, JobState};
 use crate::model::{JobSettings, spelling};
 use crate::monitor::Monitor;
-use crate::views::{JobState, JobView};
+use crate::views::{JobStatus, JobView};
 
 /// Fits a job if each word is in its name, owner, pool, host, description or labels, in any letter case.
 struct Search(Vec<regex::Regex>);
@@ -23,7 +23,7 @@ impl Search {
         Self(words.split_whitespace().take(8).filter_map(pattern).collect())
     }
 
-    fn fits(&self, watched: &Watched) -> bool {
+    fn fits(&self, watched: &JobState) -> bool {
         let rules = &watched.job.rules;
         self.0.iter().all(|word| {
             let names = [Some(&watched.job.name), rules.owner.as_ref(), rules.pool.as_ref(), watched.last_host()];
@@ -43,7 +43,7 @@ pub struct JobsQuery {
     /// Words to find in the name, owner, pool, host, description or labels.
     #[serde(default)]
     q: String,
-    state: Option<JobState>,
+    state: Option<JobStatus>,
     #[serde(default)]
     limit: Limit,
     /// The `next` of the page before.
@@ -63,12 +63,12 @@ pub struct Jobs {
 pub fn list(monitor: &Monitor, caller: &Caller, query: &JobsQuery) -> Result<Jobs> {
     caller.require(Scope::Read)?;
     let (search, live, now) = (Search::new(&query.q), monitor.live(), clock::now());
-    let wanted = |watched: &&Watched| {
+    let wanted = |watched: &&JobState| {
         watched.job.name.as_str() > query.cursor.as_str()
-            && query.state.is_none_or(|state| state == JobState::of(&live.engine, watched))
+            && query.state.is_none_or(|state| state == JobStatus::of(&live.engine, watched))
             && search.fits(watched)
     };
-    let mut jobs: Vec<&Watched> = live.engine.jobs().filter(wanted).collect();
+    let mut jobs: Vec<&JobState> = live.engine.jobs().filter(wanted).collect();
     keep_least(&mut jobs, query.limit.get() + 1, |watched| &watched.job.name);
     let next = query.limit.page(&mut jobs, |watched| watched.job.name.to_string());
     Ok(Jobs { jobs: jobs.into_iter().map(|watched| JobView::new(&live.engine, watched, now)).collect(), next })
@@ -78,7 +78,7 @@ pub fn list(monitor: &Monitor, caller: &Caller, query: &JobsQuery) -> Result<Job
 pub struct OverviewQuery {
     #[serde(default)]
     pub q: String,
-    pub state: Option<JobState>,
+    pub state: Option<JobStatus>,
     /// From 1.
     pub page: Option<u16>,
 }
@@ -87,7 +87,7 @@ pub struct OverviewQuery {
 pub struct Overview {
     pub jobs: Vec<JobView>,
     /// Of the jobs that fit the search.
-    pub counts: Vec<(JobState, usize)>,
+    pub counts: Vec<(JobStatus, usize)>,
     pub page: usize,
     pub pages: usize,
     /// There is no job at all, whatever the search.
@@ -100,15 +100,15 @@ pub fn overview(monitor: &Monitor, caller: &Caller, query: &OverviewQuery) -> Re
     let (search, now) = (Search::new(&query.q), clock::now());
     let engine = &monitor.live().engine;
     let mut jobs: Vec<_> =
-        engine.jobs().filter(|it| search.fits(it)).map(|it| (JobState::of(engine, it), it)).collect();
-    let counts = JobState::VARIANTS.iter().map(|state| (*state, jobs.iter().filter(|(own, _)| own == state).count()));
+        engine.jobs().filter(|it| search.fits(it)).map(|it| (JobStatus::of(engine, it), it)).collect();
+    let counts = JobStatus::VARIANTS.iter().map(|state| (*state, jobs.iter().filter(|(own, _)| own == state).count()));
     let counts = counts.filter(|(state, count)| *count > 0 || query.state == Some(*state)).collect();
     jobs.retain(|(state, _)| query.state.is_none_or(|wanted| wanted == *state));
     let pages = jobs.len().div_ceil(PAGE).max(1);
     let page = usize::from(query.page.unwrap_or(1)).clamp(1, pages);
     // A row does not jump each time its job runs.
     keep_least(&mut jobs, page * PAGE, |(state, it)| {
-        (if *state == JobState::Running { JobState::Ok } else { *state }, &it.job.name)
+        (if *state == JobStatus::Running { JobStatus::Ok } else { *state }, &it.job.name)
     });
     let jobs = jobs.into_iter().skip((page - 1) * PAGE).map(|(_, it)| JobView::new(engine, it, now)).collect();
     Ok(Overview { jobs, counts, page, pages, is_empty: engine.job_count() == 0 })
@@ -123,14 +123,14 @@ pub fn get(monitor: &Monitor, caller: &Caller, name: &str) -> Result<JobView> {
 /// The settings that an edit starts from.
 pub fn settings(monitor: &Monitor, caller: &Caller, name: &str) -> Result<JobSettings> {
     caller.require(Scope::Admin)?;
-    Ok(find(&monitor.live().engine, name)?.registered().cloned().unwrap_or_default())
+    Ok(find(&monitor.live().engine, name)?.registered().unwrap_or_default())
 }
 
 pub fn must_exist(monitor: &Monitor, name: &str) -> Result<()> {
     find(&monitor.live().engine, name).map(drop)
 }
 
-pub(super) fn find<'a>(engine: &'a Engine, name: &str) -> Result<&'a Watched> {
+pub(super) fn find<'a>(engine: &'a Engine, name: &str) -> Result<&'a JobState> {
     /// Comparing names holds up events, so a larger fleet gets no suggestion past these.
     const COMPARED: usize = 20_000;
     engine.job(name).ok_or_else(|| {

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Engine, Outcome, Watched};
+use crate::engine::{Engine, JobState, Outcome};
 use crate::model::{Kind, Name, Severity, Status};
 use crate::schedule::{Dialect, Schedule, Zone};
 use crate::time::{Span, Timestamp};
@@ -25,7 +25,7 @@ use crate::time::{Span, Timestamp};
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum JobState {
+pub enum JobStatus {
     Critical,
     Warning,
     Running,
@@ -52,7 +52,7 @@ pub struct ScheduleView {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct JobView {
     pub name: Name,
-    pub state: JobState,
+    pub state: JobStatus,
     /// The kinds of its open alerts.
     pub alerts: Vec<Kind>,
     /// Null for a job without one, which is never missed.
@@ -92,14 +92,14 @@ pub struct JobView {
     pub labels: BTreeMap<Name, Name>,
 }
 
-impl JobState {
-    pub fn of(engine: &Engine, watched: &Watched) -> Self {
+impl JobStatus {
+    pub fn of(engine: &Engine, watched: &JobState) -> Self {
         match engine.alerts_of_job(&watched.job.name).map(|alert| alert.severity).max() {
             Some(Severity::Critical) => Self::Critical,
             Some(Severity::Warning) => Self::Warning,
             None if watched.job.paused => Self::Paused,
             None if !watched.open_runs().is_empty() => Self::Running,
-            None if watched.history().has_reported() => Self::Ok,
+            None if watched.totals().has_reported() => Self::Ok,
             None => Self::Waiting,
         }
     }
@@ -128,12 +128,12 @@ impl ScheduleView {
 }
 
 impl JobView {
-    pub fn new(engine: &Engine, watched: &Watched, now: Timestamp) -> Self {
-        let (job, history) = (&watched.job, watched.history());
+    pub fn new(engine: &Engine, watched: &JobState, now: Timestamp) -> Self {
+        let (job, totals) = (&watched.job, watched.totals());
         let next_run_at = watched.next_run(now);
         Self {
             name: job.name.clone(),
-            state: JobState::of(engine, watched),
+            state: JobStatus::of(engine, watched),
             alerts: engine.alerts_of_job(&job.name).map(|alert| alert.kind()).collect(),
             schedule: job.schedule.as_ref().map(Into::into),
             suggested_schedule: watched.suggested_schedule().as_ref().map(Into::into),
@@ -142,20 +142,20 @@ impl JobView {
             source: watched.source().cloned(),
             editable: watched.is_editable(),
             can_rerun: job.rules.rerun_url.is_some(),
-            recent: history.outcomes().collect(),
-            recent_durations_ms: history.durations().rev().take(20).rev().map(Span::millis).collect(),
-            starts_only: job.rules.reports_end == Some(false) || history.last_status == Some(Status::Started),
+            recent: totals.outcomes().collect(),
+            recent_durations_ms: watched.usual().durations().rev().take(20).rev().map(Span::millis).collect(),
+            starts_only: job.rules.reports_end == Some(false) || totals.last_status == Some(Status::Started),
             next_run_at,
             grace_ms: next_run_at.map(|fire| watched.grace(fire).millis()),
             running: watched.open_runs().len(),
-            last_status: history.last_status,
-            last_start_at: history.last_start,
-            last_success_at: history.last_success,
-            last_duration_ms: history.last_duration.map(Span::millis),
+            last_status: totals.last_status,
+            last_start_at: totals.last_start,
+            last_success_at: totals.last_success,
+            last_duration_ms: totals.last_duration.map(Span::millis),
             last_host: watched.last_host().cloned(),
-            baseline_ms: history.baseline().map(Span::millis),
+            baseline_ms: watched.usual().baseline().map(Span::millis),
             slow_limit_ms: watched.slow_limit().map(Span::millis),
-            consecutive_failures: watched.consecutive_failures(),
+            consecutive_failures: engine.consecutive_failures(watched),
             owner: job.rules.owner.clone(),
             pool: job.rules.pool.clone(),
             description: job.rules.description.as_deref().map(Into::into),

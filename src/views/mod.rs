@@ -7,7 +7,7 @@ mod run;
 mod silence;
 
 pub use alert::AlertView;
-pub use job::{JobState, JobView, ScheduleView};
+pub use job::{JobStatus, JobView, ScheduleView};
 pub use links::{job_link, segment};
 pub use run::RunView;
 pub use silence::SilenceView;

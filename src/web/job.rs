@@ -18,7 +18,7 @@ use crate::monitor::Monitor;
 use crate::schedule::Zone;
 use crate::service::alerts::{self, AlertState, AlertsQuery, ExplainedAlert};
 use crate::service::{Caller, Limit, jobs};
-use crate::views::{JobState, JobView, segment};
+use crate::views::{JobStatus, JobView, segment};
 
 #[derive(Deserialize)]
 pub struct JobPageQuery {

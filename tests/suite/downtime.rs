@@ -70,7 +70,7 @@ fn a_weeks_gap_with_one_second_jobs_is_passed_in_one_step() {
     sim.restart(minute(7 * 1440));
     sim.advance(minute(7 * 1440 + 1));
     assert_eq!(raised(&sim).len(), 1);
-    assert!(sim.engine.jobs().all(|job| job.history().unobserved.abs_diff(7 * 86_400) <= 2));
+    assert!(sim.engine.jobs().all(|job| job.totals().unobserved.abs_diff(7 * 86_400) <= 2));
 }
 
 #[test]

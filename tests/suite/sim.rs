@@ -73,7 +73,11 @@ impl Sim {
 
     fn collect(&mut self) {
         let effects = self.engine.take_effects();
-        self.runs.extend(effects.runs.into_iter().map(|(job, run)| (run.id, (job, run))));
+        for entry in effects.history {
+            if let tickwatch::model::HistoryEntry::Run { job, run, .. } = entry {
+                self.runs.insert(run.id, (self.engine.job_by_id(job).unwrap().job.name.clone(), run));
+            }
+        }
         self.notices.extend(self.router.route(&effects.alerts, &self.engine, &self.config).notices);
         self.changes.extend(effects.alerts);
     }
@@ -96,7 +100,7 @@ impl Sim {
         self.router = Router::default();
         records.clone().for_each(|record| self.router.absorb(&record).unwrap());
         self.router.reconsider();
-        self.engine = Engine::restore(self.config.plan.clone(), records, back).unwrap();
+        self.engine = Engine::restore(self.config.plan.clone(), &records.collect::<Vec<_>>(), back).0;
         self.engine.was_down(self.engine.now(), back);
         self.engine.configure(self.config.plan.clone());
         self.collect();

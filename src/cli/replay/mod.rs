@@ -128,7 +128,13 @@ impl<W: Write> Replay<W> {
         let effects = self.engine.take_effects();
         if let Some(report) = &mut self.report {
             report.add(events, effects.alerts);
-            self.runs.extend(effects.runs.into_iter().take(matches::SHOWN - self.runs.len()));
+            let runs = effects.history.into_iter().filter_map(|entry| match entry {
+                crate::model::HistoryEntry::Run { job, run, .. } => {
+                    Some((self.engine.job_by_id(job)?.job.name.clone(), run))
+                }
+                _ => None,
+            });
+            self.runs.extend(runs.take(matches::SHOWN - self.runs.len()));
             return Ok(());
         }
         for AlertChange { at, alert, .. } in

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use crate::cli::table::table;
-use crate::engine::{AlertChange, Change, Engine, Watched};
+use crate::engine::{AlertChange, Change, Engine, JobState};
 use crate::model::text::{counted, printable};
 use crate::model::{Alert, Kind, Status};
 use crate::time::Timestamp;
@@ -78,18 +78,18 @@ fn write_incident(alert: &Alert, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn write_jobs(engine: &Engine, out: &mut impl Write) -> io::Result<()> {
-    let mut jobs: Vec<&Watched> = engine.jobs().collect();
-    let trouble = |watched: &Watched| {
-        watched.history().missed + watched.history().runs(Status::Failure) + watched.history().runs(Status::Lost)
+    let mut jobs: Vec<&JobState> = engine.jobs().collect();
+    let trouble = |watched: &JobState| {
+        watched.totals().missed + watched.totals().runs(Status::Failure) + watched.totals().runs(Status::Lost)
     };
     jobs.sort_by_key(|watched| (std::cmp::Reverse(trouble(watched)), &watched.job.name));
     let rows = jobs.iter().take(JOBS_SHOWN).map(|watched| {
-        let history = watched.history();
+        let totals = watched.totals();
         let expected = watched.job.schedule.as_ref().map_or("-".into(), |_| watched.expected_so_far().to_string());
         let counts =
-            [history.runs(Status::Success), history.runs(Status::Failure), history.missed, history.runs(Status::Lost)]
+            [totals.runs(Status::Success), totals.runs(Status::Failure), totals.missed, totals.runs(Status::Lost)]
                 .map(|count| count.to_string());
-        let usual = history.baseline().or(history.last_duration).map_or("-".into(), |usual| usual.to_string());
+        let usual = watched.usual().baseline().or(totals.last_duration).map_or("-".into(), |usual| usual.to_string());
         [watched.job.name.to_string(), expected].into_iter().chain(counts).chain([usual])
     });
     writeln!(out, "{}", table(["JOB", "EXPECTED", "SUCCEEDED", "FAILED", "MISSED", "LOST", "USUALLY TAKES"], rows))?;

@@ -1,63 +1,110 @@
-//! `host_silent`: several jobs of one host are missed, and nothing has come from it since.
+//! `host_silent`: several jobs of one host are missed and nothing has come from it, or an application has no live instance.
 
-use super::missed::Unexplained;
-use crate::engine::jobs::JobKey;
-use crate::engine::{Engine, Watched};
-use crate::model::kinds::{HostSilent, Missed};
-use crate::model::{Context, Finding, Kind, MissCause, Name, Subject};
-use crate::schedule::Dialect;
+use crate::engine::alerts::Alerts;
+use crate::engine::fleet::Fleet;
+use crate::engine::instances::{Instance, Liveness};
+use crate::engine::keys::JobKey;
+use crate::model::kinds::{ApplicationSilent, HostSilent, MissCause};
+use crate::model::{Context, Finding, Kind, Name, Subject};
+use crate::time::Timestamp;
 
 const LEAST_JOBS: usize = 3;
 const NAMED: usize = 50;
 
-impl Engine {
-    pub(in crate::engine) fn missed_on_host(&mut self, key: JobKey, miss: Unexplained) {
-        // XXL-JOB's admin does the firing, so a miss says nothing of the executor where the job last ran.
-        let fires_itself = |watched: &&Watched| {
-            watched.job.cron().is_none_or(|cron| cron.dialect() != Dialect::XxlJob) || watched.state.found_by.is_empty()
-        };
-        let Some(watched) = self.jobs.get(key).filter(fires_itself) else { return };
-        let Some(name) = miss.listed_host.as_ref().or(watched.last_host()) else { return };
-        let Some(host) = self.hosts.edit(name).filter(|host| host.heard < miss.fire) else { return };
-        let is_new = host.missing.insert(watched.job.name.clone());
-        let (heard, count) = (host.heard, host.missing.len());
-        if count < LEAST_JOBS {
-            return;
+/// A miss that nothing about the job explains. Returns its cause, if that is the silence of whoever should have run it.
+pub fn explain_miss(
+    fleet: &mut Fleet,
+    key: JobKey,
+    listed_host: Option<&Name>,
+    fire: Timestamp,
+    alerts: &mut Alerts,
+) -> Option<MissCause> {
+    let job = fleet.jobs.get(key)?;
+    if let (Some(application), Some(_)) = (job.application(), &job.declared.listed) {
+        if let Some(heard) = judge_application(fleet, application, alerts) {
+            return Some(MissCause::ApplicationSilent { application: application.clone(), heard });
         }
-        // The misses that came first could not know their cause.
-        let earlier = host.missing.iter().filter(|_| is_new && count == LEAST_JOBS);
-        for job in earlier.chain([&watched.job.name]) {
-            for lane in [None, Some(name)] {
-                self.alerts.update(Kind::Missed, job, lane, |alert| {
-                    if let Finding::Missed(Missed { cause, .. }) = &mut alert.finding {
-                        *cause = MissCause::HostSilent { host: name.clone(), heard };
-                    }
-                });
-            }
-        }
-        if is_new {
-            let finding = Finding::HostSilent(HostSilent {
-                heard,
-                jobs: host.missing.iter().take(NAMED).cloned().collect(),
-                count: count as u32,
-            });
-            self.alerts.raise(Subject::host(name), finding, Context::in_zone(watched.job.zone.clone()));
+        // A live instance, such as XXL-JOB's admin, does the firing. Where the job last ran says nothing.
+        if listed_host.is_none() {
+            return None;
         }
     }
+    let name = listed_host.or(job.last_host())?;
+    let host = fleet.hosts.edit(name).filter(|host| host.heard < fire)?;
+    let is_new = host.missing.insert(job.job.name.clone());
+    let (heard, count) = (host.heard, host.missing.len());
+    if count < LEAST_JOBS {
+        return None;
+    }
+    let cause = MissCause::HostSilent { host: name.clone(), heard };
+    if is_new && count == LEAST_JOBS {
+        host.missing.iter().for_each(|earlier| blame(earlier, Some(name), &cause, alerts));
+    }
+    if is_new {
+        let silent =
+            HostSilent { heard, jobs: host.missing.iter().take(NAMED).cloned().collect(), count: count as u32 };
+        alerts.raise(Subject::host(name), silent, Context::in_zone(job.job.zone.clone()));
+    }
+    Some(cause)
+}
 
-    /// The job has run elsewhere, or is gone.
-    pub(in crate::engine) fn job_left_host(&mut self, job: &Name, name: Option<&Name>) {
-        let Some(name) = name.filter(|name| self.hosts.get(name).is_some_and(|host| host.missing.contains(job))) else {
-            return;
+/// Gives a cause to a miss that came too early to know it.
+fn blame(job: &Name, host: Option<&Name>, cause: &MissCause, alerts: &mut Alerts) {
+    for lane in [None, host] {
+        alerts.update(Kind::Missed, job, lane, |alert| {
+            if let Finding::Missed(missed) = &mut alert.finding {
+                missed.cause = cause.clone();
+            }
+        });
+    }
+}
+
+/// Opens the alert if no instance of the application is heard, and then returns when the last one was.
+pub fn judge_application(fleet: &Fleet, application: &Name, alerts: &mut Alerts) -> Option<Timestamp> {
+    // A short grace ends before an instance is given up on, and one heartbeat that is missing explains the miss.
+    let back_since = fleet.outages.back_since().unwrap_or(Timestamp::MIN);
+    let is_heard = |instance: &Instance| {
+        instance.is_live()
+            && instance.heartbeat.is_none_or(|beat| alerts.now - instance.heard.max(back_since) <= beat * 3 / 2)
+    };
+    if fleet.instances.of(application).any(is_heard) {
+        return None;
+    }
+    let last = fleet.instances.of(application).max_by_key(|instance| instance.heard)?;
+    if alerts.get(Kind::HostSilent, application, None).is_none() {
+        let jobs = fleet.instances.jobs_of(application).filter_map(|key| fleet.jobs.get(key));
+        let mut jobs: Vec<Name> = jobs.filter(|job| !job.job.paused).map(|job| job.job.name.clone()).collect();
+        let (heard, count) = (last.heard, jobs.len() as u32);
+        let cause = MissCause::ApplicationSilent { application: application.clone(), heard };
+        jobs.iter().for_each(|job| blame(job, None, &cause, alerts));
+        jobs.sort_unstable();
+        jobs.truncate(NAMED);
+        let silent = ApplicationSilent {
+            heard,
+            host: last.host.clone(),
+            stopped: last.liveness == Liveness::Stopped,
+            jobs,
+            count,
         };
-        // A job that lists its hosts is still owed there.
-        if self.job(job).is_some_and(|watched| watched.job.hosts().contains(name)) {
-            return;
+        if count > 0 {
+            alerts.raise(Subject::source(application), silent, fleet.context());
         }
-        let Some(host) = self.hosts.edit(name) else { return };
-        host.missing.remove(job);
-        if host.missing.len() < LEAST_JOBS {
-            self.alerts.resolve(Kind::HostSilent, name, Some(name));
-        }
+    }
+    Some(last.heard)
+}
+
+/// The job has run elsewhere, or owes nothing any more.
+pub fn job_left_host(fleet: &mut Fleet, job: &Name, name: &Name, alerts: &mut Alerts) {
+    if !fleet.hosts.get(name).is_some_and(|host| host.missing.contains(job)) {
+        return;
+    }
+    // A job that lists its hosts is still owed there.
+    if fleet.jobs.named(job).is_some_and(|job| !job.job.paused && job.job.hosts().contains(name)) {
+        return;
+    }
+    let Some(host) = fleet.hosts.edit(name) else { return };
+    host.missing.remove(job);
+    if host.missing.len() < LEAST_JOBS {
+        alerts.resolve(Kind::HostSilent, name, Some(name));
     }
 }

@@ -1,18 +1,98 @@
-//! One file for each kind of alert: when it opens, and when it resolves. `source_down` and `monitor_gap` are about
-//! tickwatch's own sight, and live in `blind`.
+//! One file for each kind of alert: when it opens, and when it resolves.
+//!
+//! One about a job is a [`Detector`] in the list below. Those about hosts, pools and tickwatch's own sight are functions,
+//! which the engine calls when such a thing changes.
 
-pub mod bad_result;
+mod bad_result;
 pub mod clock_skew;
-pub mod duplicate;
+mod duplicate;
 pub mod failing;
 pub mod host_silent;
-pub mod missed;
-pub mod overlap;
+mod interface;
+mod missed;
+pub mod monitor_gap;
+mod overlap;
 pub mod pool_saturated;
-pub mod shard_missing;
-pub mod shard_skew;
-pub mod slow;
+mod shard_missing;
+mod shard_skew;
+mod slow;
 pub mod slowing;
-pub mod stuck;
-pub mod upstream_failed;
-pub mod wrong_schedule;
+mod stuck;
+mod upstream_failed;
+mod wrong_schedule;
+
+pub use interface::{Detector, Findings, Marks, Settled, Verdict, View};
+use serde::{Deserialize, Serialize};
+
+use super::step::Step;
+use crate::model::{Kind, Run};
+use crate::time::Timestamp;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+macro_rules! detectors {
+    ($($file:ident::$detector:ident,)+) => {
+        /// All of one job's detectors, as one.
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct Detectors {
+            $(#[serde(skip_serializing_if = "is_default")] pub $file: $file::$detector,)+
+        }
+
+        impl Detector for Detectors {
+            fn run_began(&mut self, job: View, run: &Run, findings: &mut Findings) {
+                $(self.$file.run_began(job, run, findings);)+
+            }
+
+            fn run_changed(&mut self, job: View, step: &Step, findings: &mut Findings) {
+                $(self.$file.run_changed(job, step, findings);)+
+            }
+
+            fn run_concluded(&mut self, job: View, run: &Run, findings: &mut Findings) {
+                $(self.$file.run_concluded(job, run, findings);)+
+            }
+
+            fn fire_time_settled(&mut self, job: View, settled: &Settled, findings: &mut Findings) {
+                $(self.$file.fire_time_settled(job, settled, findings);)+
+            }
+
+            fn deadline(&self, job: View) -> Option<Timestamp> {
+                [$(self.$file.deadline(job),)+].into_iter().flatten().min()
+            }
+
+            /// Only for the one whose deadline is first.
+            fn deadline_came(&mut self, job: View, findings: &mut Findings) {
+                let first = self.deadline(job);
+                $(if first.is_some() && self.$file.deadline(job) == first {
+                    return self.$file.deadline_came(job, findings);
+                })+
+            }
+
+            fn acknowledged(&mut self, kind: Kind, findings: &mut Findings) {
+                $(self.$file.acknowledged(kind, findings);)+
+            }
+
+            fn clock_went_back(&mut self, now: Timestamp) {
+                $(self.$file.clock_went_back(now);)+
+            }
+        }
+    };
+}
+
+detectors! {
+    bad_result::BadResults,
+    slow::SlowRuns,
+    slowing::Trend,
+    failing::Failures,
+    stuck::StuckRuns,
+    shard_skew::ShardSkews,
+    overlap::Overlaps,
+    duplicate::Duplicates,
+    shard_missing::MissingShards,
+    missed::MissedRuns,
+    wrong_schedule::Strays,
+    upstream_failed::Upstreams,
+    pool_saturated::ThreadWaits,
+}

@@ -1,64 +1,105 @@
 //! `overlap`: a run proves to be alive after a later one began. An end that never comes proves nothing.
 
-use crate::engine::alerts::Alerts;
-use crate::engine::watched::Watched;
+use serde::{Deserialize, Serialize};
+
+use super::interface::{Detector, Findings, View};
+use crate::engine::open_runs::NEAR_END;
+use crate::engine::step::Step;
 use crate::model::kinds::Overlap;
-use crate::model::{Concurrency, Finding, Job, Kind, Run, Status};
+use crate::model::{Concurrency, Finding, Kind, Run, Status};
 use crate::time::Timestamp;
 
-/// Whether the two runs must not go on at once.
-fn rivals(job: &Job, a: &Run, b: &Run) -> bool {
-    let siblings =
-        (a.fire == b.fire || a.fire.is_none() || b.fire.is_none()) && (a.host != b.host || a.shard != b.shard);
-    let by_hand = a.manual != b.manual && a.shard == b.shard;
-    let retry = a.fire == b.fire && a.attempt != b.attempt;
-    (by_hand || !siblings)
-        && !retry
-        && !a.status.idle()
-        && !b.status.idle()
-        && job.listed(&a.host) == job.listed(&b.host)
+const OVERTAKEN_KEPT: usize = 64;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overlaps {
+    /// Unfinished runs by id, each with the start of a later run that did work meanwhile.
+    overtaken: Vec<(u64, Timestamp)>,
 }
 
-/// `alive` is when the run last showed life; `complete` says that its start and end may both be known now.
-pub fn on_step(watched: &mut Watched, run: &Run, alive: Option<Timestamp>, complete: bool, alerts: &mut Alerts) {
-    let job = &watched.job;
-    if job.concurrency() == Concurrency::Allow {
-        return;
-    }
-    let runs = &mut watched.state.runs;
-    let complete = complete && run.status.worked();
-    if complete {
-        // This run may be forgotten by the time that an earlier one ends.
-        let unfinished = runs.open.iter_mut().chain(runs.past.iter_mut().filter(|other| other.status == Status::Lost));
-        for earlier in unfinished.filter(|other| other.started < run.started && rivals(job, other, run)) {
-            earlier.overtaken = Some(earlier.overtaken.map_or(run.started, |first| first.min(run.started)));
+impl Detector for Overlaps {
+    fn run_changed(&mut self, job: View, step: &Step, findings: &mut Findings) {
+        let run = &*step.run;
+        // Its start and its end may both be known now.
+        let is_complete = (step.ended || step.start_found) && run.status.worked();
+        if job.job.concurrency() == Concurrency::Allow || (step.alive.is_none() && !is_complete) {
+            return;
+        }
+        if is_complete {
+            self.note_overtaken(job, run);
+        }
+        let host = job.listed_host(run);
+        let alive = if is_complete { step.alive.or(run.ended) } else { step.alive };
+        let outlived = alive.and_then(|alive| self.outlived(job, run, alive));
+        if let Some(overlap) = outlived.or_else(|| if is_complete { began_during(job, run) } else { None }) {
+            findings.raise(host, run.fire, overlap);
+        } else if is_complete
+            && let Some(Finding::Overlap(Overlap { alive, .. })) =
+                findings.open(Kind::Overlap, host).map(|alert| &alert.finding)
+        {
+            let is_company = |other: &Run| {
+                other.status == Status::Running && (other.started > run.started || other.started < *alive)
+            };
+            if run.started >= *alive && !rivals(job, run).any(is_company) {
+                findings.resolve(Kind::Overlap, host);
+            }
+        }
+        if run.has_end() {
+            self.overtaken.retain(|(id, _)| *id != run.id);
         }
     }
-    let others = || runs.open.iter().chain(&runs.past).filter(|other| rivals(job, run, other));
-    let alive = alive.or(run.ended.filter(|_| complete)).filter(|_| !run.status.idle());
-    let as_earlier = alive.and_then(|alive| {
-        let starts = others().map(|other| other.started).chain(run.overtaken);
-        let later = starts.filter(|later| run.started < *later && *later < alive).min()?;
-        Some(Finding::Overlap(Overlap { earlier: run.started, later, alive }))
-    });
-    let as_later = || {
-        let outlasts = |other: &&Run| other.has_end() && other.started < run.started && other.ended > Some(run.started);
-        let earlier = others().find(outlasts).filter(|_| complete && (run.has_start || run.duration.is_some()))?;
-        Some(Finding::Overlap(Overlap { earlier: earlier.started, later: run.started, alive: earlier.ended? }))
-    };
-    let finding = as_earlier.or_else(as_later);
-    let company = others().any(|other| other.status == Status::Running && other.started > run.started);
+}
 
-    let (name, host) = (&watched.job.name, watched.lane_host(run));
-    if let Some(finding) = finding {
-        watched.raise(alerts, host, finding, watched.context(run.fire, None));
-    } else if let Some(Finding::Overlap(Overlap { alive, .. })) =
-        alerts.get(Kind::Overlap, name, host).map(|alert| &alert.finding)
-    {
-        let still_going =
-            watched.open_runs().iter().any(|other| other.started < *alive && rivals(&watched.job, run, other));
-        if complete && run.started >= *alive && !company && !still_going {
-            alerts.resolve(Kind::Overlap, name, host);
+impl Overlaps {
+    /// This run may be forgotten by the time that an earlier one ends.
+    fn note_overtaken(&mut self, job: View, run: &Run) {
+        let is_unfinished =
+            |other: &&Run| matches!(other.status, Status::Running | Status::Lost) && other.started < run.started;
+        for earlier in rivals(job, run).filter(is_unfinished) {
+            match self.overtaken.iter_mut().find(|(id, _)| *id == earlier.id) {
+                Some((_, first)) => *first = run.started.min(*first),
+                None => self.overtaken.push((earlier.id, run.started)),
+            }
         }
+        self.overtaken.drain(..self.overtaken.len().saturating_sub(OVERTAKEN_KEPT));
     }
+
+    /// The run was alive after a later one began.
+    fn outlived(&self, job: View, run: &Run, alive: Timestamp) -> Option<Overlap> {
+        if run.status.idle() {
+            return None;
+        }
+        let overtaken = self.overtaken.iter().filter(|(id, _)| *id == run.id).map(|(_, later)| *later);
+        let starts = rivals(job, run).map(|other| other.started).chain(overtaken);
+        let later = starts.filter(|later| run.started < *later && *later < alive).min()?;
+        Some(Overlap { earlier: run.started, later, alive })
+    }
+}
+
+/// An earlier run ended after this one began.
+fn began_during(job: View, run: &Run) -> Option<Overlap> {
+    if !run.has_start && run.duration.is_none() {
+        return None;
+    }
+    let earlier = rivals(job, run)
+        .find(|other| other.has_end() && other.started < run.started && other.ended > Some(run.started))?;
+    Some(Overlap { earlier: earlier.started, later: run.started, alive: earlier.ended? })
+}
+
+/// The job's other runs that must not go on at the same time as this one.
+fn rivals<'a>(job: View<'a>, run: &'a Run) -> impl Iterator<Item = &'a Run> {
+    let (runs, host) = (&job.state.runs, job.state.listed_host(run));
+    let open: Vec<&Run> = match host {
+        _ if runs.open.is_empty() => Vec::new(),
+        Some(host) => runs.open.on_host(Some(host)).take(NEAR_END).collect(),
+        None => runs.open.apart_from_replicas(run).take(NEAR_END).collect(),
+    };
+    open.into_iter().chain(&runs.past).filter(move |other| {
+        let share_a_fire_time = run.fire == other.fire || run.fire.is_none() || other.fire.is_none();
+        let are_siblings = share_a_fire_time && (run.host != other.host || run.shard != other.shard);
+        let one_is_by_hand = run.manual != other.manual && run.shard == other.shard;
+        let is_retry = run.fire == other.fire && run.attempt != other.attempt;
+        (one_is_by_hand || !are_siblings) && !is_retry && !other.status.idle() && job.listed_host(other) == host
+    })
 }

@@ -1,38 +1,44 @@
 //! `shard_missing`: some shards of a fire time started, and not all.
 
-use std::collections::BTreeSet;
+use serde::{Deserialize, Serialize};
 
-use crate::engine::alerts::Alerts;
-use crate::engine::watched::Watched;
+use super::interface::{Detector, Findings, Settled, Verdict, View};
+use crate::engine::lane::FireTime;
+use crate::engine::step::Step;
+use crate::model::Kind;
 use crate::model::kinds::ShardMissing;
-use crate::model::{Finding, Kind, Run};
-use crate::time::Timestamp;
 
-/// The number of shards and those of them that are absent. A run without shards is all there is.
-fn absent(watched: &Watched, fire: Timestamp) -> Option<(u32, Vec<u32>)> {
-    let marks = &watched.state.ledger.slot(fire)?.marks;
-    let total = marks.last()?.shard.map_or(0, |shard| shard.total);
-    let present: BTreeSet<u32> = marks.iter().filter_map(|mark| mark.shard).map(|shard| shard.index).collect();
-    Some((total, (0..total).filter(|index| !present.contains(index)).collect()))
-}
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct MissingShards {}
 
-pub fn on_deadline(watched: &Watched, fire: Timestamp, alerts: &mut Alerts) {
-    if let Some((total, missing)) = absent(watched, fire).filter(|(_, missing)| !missing.is_empty())
-        && !watched.job.is_excused(fire)
-    {
-        watched.raise(
-            alerts,
-            None,
-            Finding::ShardMissing(ShardMissing { fire, total, missing }),
-            watched.context(Some(fire), None),
-        );
+impl Detector for MissingShards {
+    fn run_changed(&mut self, job: View, step: &Step, findings: &mut Findings) {
+        let Some(alert) = findings.open(Kind::ShardMissing, None) else { return };
+        let Some(fire_time) = job.ledger.fire_time_of(&step.run) else { return };
+        let is_whole = !fire_time.runs.is_empty()
+            && fire_time.runs.len() >= total(fire_time) as usize
+            && absent(fire_time).is_empty();
+        if is_whole && Some(fire_time.at) >= alert.context.due {
+            findings.resolve(Kind::ShardMissing, None);
+        }
+    }
+
+    fn fire_time_settled(&mut self, job: View, Settled { lane, fire, verdict }: &Settled, findings: &mut Findings) {
+        let (Some(fire_time), Verdict::Ran, None) = (lane.fire_time(*fire), verdict, &lane.host) else { return };
+        let missing = absent(fire_time);
+        if !missing.is_empty() && !job.job.is_excused(*fire) && job.fleet.outages.hiding(&job, *fire).is_none() {
+            findings.raise(None, Some(*fire), ShardMissing { fire: *fire, total: total(fire_time), missing });
+        }
     }
 }
 
-pub fn on_step(watched: &Watched, run: &Run, alerts: &mut Alerts) {
-    let Some(alert) = alerts.get(Kind::ShardMissing, &watched.job.name, None) else { return };
-    let fire = run.fire.filter(|fire| Some(*fire) >= alert.context.due);
-    if fire.and_then(|fire| absent(watched, fire)).is_some_and(|(_, missing)| missing.is_empty()) {
-        alerts.resolve(Kind::ShardMissing, &watched.job.name, None);
-    }
+/// None where the latest run has no shards, and so is all there is.
+fn total(fire_time: &FireTime) -> u32 {
+    fire_time.runs.last().and_then(|member| member.shard).map_or(0, |shard| shard.total)
+}
+
+fn absent(fire_time: &FireTime) -> Vec<u32> {
+    let mut present: Vec<u32> = fire_time.runs.iter().filter_map(|member| Some(member.shard?.index)).collect();
+    present.sort_unstable();
+    (0..total(fire_time)).filter(|index| present.binary_search(index).is_err()).collect()
 }

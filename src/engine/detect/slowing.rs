@@ -1,30 +1,76 @@
 //! `slowing`: creep over weeks, which a rolling baseline absorbs.
 
-use std::collections::VecDeque;
-
 use serde::{Deserialize, Serialize};
 
-use crate::engine::alerts::Alerts;
-use crate::engine::history::median;
-use crate::engine::watched::Watched;
+use super::interface::{Detector, Findings, Settled, View};
+use crate::engine::step::Step;
+use crate::engine::usual::median;
+use crate::model::Kind;
 use crate::model::kinds::Slowing;
-use crate::model::{Day, Finding, Kind};
-use crate::time::Span;
+use crate::time::{Span, Timestamp};
 
 const MEMORY_DAYS: i32 = 90;
 const WINDOW_DAYS: i32 = 7;
 /// A weekly job's window grows to this many runs, so that one slow run is not a trend.
 const LEAST_DAYS: usize = 3;
 
-/// Each day's number and median duration in milliseconds, oldest first.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Trend(VecDeque<(i32, u32)>);
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trend {
+    /// Each day's number and median duration in milliseconds, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub days: Vec<(i32, u32)>,
+    pub today: i32,
+    /// How many durations the job had learnt when today began.
+    pub learnt: u64,
+}
+
+impl Detector for Trend {
+    fn run_changed(&mut self, job: View, step: &Step, findings: &mut Findings) {
+        self.turn_day(job, step.run.ended.unwrap_or(step.run.started).min(job.now), findings);
+    }
+
+    fn fire_time_settled(&mut self, job: View, _: &Settled, findings: &mut Findings) {
+        self.turn_day(job, job.now, findings);
+    }
+
+    /// Makes the present pace the one to compare with.
+    fn acknowledged(&mut self, kind: Kind, findings: &mut Findings) {
+        if kind == Kind::Slowing {
+            let kept = window(self.days.iter().rev()).len();
+            self.days.drain(..self.days.len() - kept);
+            findings.dismiss(Kind::Slowing, None);
+        }
+    }
+
+    fn clock_went_back(&mut self, now: Timestamp) {
+        self.today = self.today.min(now.day() as i32);
+        self.days.retain(|(number, _)| *number <= self.today);
+    }
+}
 
 impl Trend {
-    /// Makes the present pace the one to compare with.
-    pub fn accept(&mut self) {
-        let kept = window(self.0.iter().rev()).len();
-        self.0.drain(..self.0.len() - kept);
+    fn turn_day(&mut self, job: View, time: Timestamp, findings: &mut Findings) {
+        let today = job.job.zone.day(time) as i32;
+        if today <= self.today {
+            return;
+        }
+        let ended = std::mem::replace(&mut self.today, today);
+        let runs = job.usual.learnt.saturating_sub(std::mem::replace(&mut self.learnt, job.usual.learnt));
+        let Some(usual) = job.usual.median_of_last(runs) else { return };
+        let days = &mut self.days;
+        days.retain(|(number, _)| ended - number < MEMORY_DAYS);
+        days.reserve_exact(1);
+        days.push((ended, usual.millis().try_into().unwrap_or(u32::MAX)));
+
+        let (mut earliest, mut latest) = (window(days.iter()), window(days.iter().rev()));
+        let are_apart = earliest.len() + latest.len() <= days.len();
+        match median(&mut earliest).zip(median(&mut latest)) {
+            Some((before, now)) if are_apart && now > before * 2 && now > before + job.job.slow_floor() => {
+                findings.raise(None, None, Slowing { before, now, days: ended.abs_diff(days[0].0) });
+            }
+            _ => findings.resolve(Kind::Slowing, None),
+        }
     }
 }
 
@@ -35,25 +81,4 @@ fn window<'a>(days: impl Iterator<Item = &'a (i32, u32)>) -> Vec<Span> {
     let inside =
         days.enumerate().take_while(|(index, (number, _))| (number - edge).abs() < WINDOW_DAYS || *index < LEAST_DAYS);
     inside.map(|(_, (_, millis))| Span::from_millis((*millis).into())).collect()
-}
-
-pub fn on_day(watched: &mut Watched, day: &Day, alerts: &mut Alerts) {
-    let Some(usual) = day.median else { return };
-    let (days, today) = (&mut watched.state.trend.0, day.number as i32);
-    days.retain(|(number, _)| today - number < MEMORY_DAYS);
-    days.reserve_exact(1);
-    days.push_back((today, usual.millis().try_into().unwrap_or(u32::MAX)));
-    let (mut earliest, mut latest) = (window(days.iter()), window(days.iter().rev()));
-    let (apart, span) = (earliest.len() + latest.len() <= days.len(), today - days[0].0);
-    match median(&mut earliest).zip(median(&mut latest)) {
-        Some((before, now)) if apart && now > before * 2 && now > before + watched.job.slow_floor() => {
-            watched.raise(
-                alerts,
-                None,
-                Finding::Slowing(Slowing { before, now, days: span.unsigned_abs() }),
-                watched.context(None, None),
-            );
-        }
-        _ => alerts.resolve(Kind::Slowing, &watched.job.name, None),
-    }
 }

@@ -1,54 +1,52 @@
-//! `stuck`: a run stays open past its timeout.
+//! `stuck`: a run stays open past its timeout, or is cut off with its instance.
 
-use crate::engine::alerts::Alerts;
-use crate::engine::watched::Watched;
+use serde::{Deserialize, Serialize};
+
+use super::interface::{Detector, Findings, View};
+use crate::engine::step::{Loss, Step};
 use crate::model::kinds::Stuck;
-use crate::model::{Finding, Kind, Run, Status};
+use crate::model::{Kind, Run, Status};
 use crate::time::Span;
 
-const WITHOUT_BASELINE: Span = Span::from_mins(12 * 60);
-const LEAST: Span = Span::from_mins(10);
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StuckRuns {}
 
-pub fn timeout(watched: &Watched) -> Span {
-    watched.job.rules.timeout.unwrap_or_else(|| {
-        let history = watched.history();
-        let longest = history.longest_success().max(watched.state.long_runs.longest());
-        history.baseline().map_or(WITHOUT_BASELINE, |baseline| baseline * 10).max(longest * 2).max(LEAST)
-    })
-}
-
-pub fn on_lost(watched: &Watched, run: &Run, timeout: Span, alerts: &mut Alerts) {
-    if run.historical {
-        return;
-    }
-    let later_success = |other: &Run| other.status == Status::Success && other.started > run.started;
-    let overtaken = match (run.shard, watched.lane_host(run)) {
-        (None, None) => {
-            watched.history().last_success > Some(run.started) && watched.state.good_through > Some(run.started)
+impl Detector for StuckRuns {
+    fn run_changed(&mut self, job: View, step: &Step, findings: &mut Findings) {
+        match step.loss {
+            _ if step.run.historical && !step.ended => {}
+            Some(Loss::TimedOut(timeout)) => raise(job, &step.run, timeout, false, findings),
+            // A frequent job's next run makes up for one that a deploy cut off.
+            Some(Loss::InstanceGone) if job.job.usual_gap(job.now).is_none_or(|gap| gap >= Span::HOUR) => {
+                raise(job, &step.run, job.now - step.run.timed_from, true, findings);
+            }
+            None if step.ended => resolve_if_over(job, step, findings),
+            _ => {}
         }
-        _ => watched.state.runs.past.iter().any(|other| later_success(other) && other.fire != run.fire),
-    };
-    let finding = Finding::Stuck(Stuck {
-        started: run.started,
-        host: run.host.clone(),
-        timeout,
-        across_gap: run.across_gap,
-        overtaken,
-    });
-    watched.raise_for(alerts, run, finding);
+    }
 }
 
-pub fn on_end(watched: &Watched, run: &Run, was_lost: bool, alerts: &mut Alerts) {
-    let (name, host) = (&watched.job.name, watched.lane_host(run));
-    let Some(opened) = alerts.get(Kind::Stuck, name, host).map(|alert| alert.opened) else { return };
-    let still_lost = |other: &Run| {
-        let in_this_alert = other.timed_from + timeout(watched) >= opened || other.ended >= Some(opened);
-        other.status == Status::Lost && !other.historical && watched.lane_host(other) == host && in_this_alert
+fn raise(job: View, run: &Run, timeout: Span, interrupted: bool, findings: &mut Findings) {
+    let is_later_success =
+        |other: &Run| other.status == Status::Success && other.started > run.started && other.fire != run.fire;
+    let overtaken = match job.part_of(run) {
+        (None, None) => job.totals.last_success > Some(run.started) && job.good_through > Some(run.started),
+        _ => job.runs.past.iter().any(is_later_success),
+    };
+    let Run { started, across_gap, .. } = *run;
+    findings.raise_for(run, Stuck { started, host: run.host.clone(), timeout, across_gap, overtaken, interrupted });
+}
+
+fn resolve_if_over(job: View, step: &Step, findings: &mut Findings) {
+    let (run, host) = (&step.run, job.listed_host(&step.run));
+    let Some(opened) = findings.open(Kind::Stuck, host).map(|alert| alert.opened) else { return };
+    let is_still_lost = |other: &Run| {
+        let is_in_this_alert = other.timed_from + job.usual.timeout(&job.job) >= opened || other.ended >= Some(opened);
+        other.status == Status::Lost && !other.historical && job.listed_host(other) == host && is_in_this_alert
     };
     let began = if run.has_start { run.timed_from } else { run.started };
-    if (was_lost && !watched.state.runs.past.iter().any(still_lost))
-        || (run.status == Status::Success && began >= opened)
-    {
-        alerts.resolve(Kind::Stuck, name, host);
+    let last_lost_has_ended = step.was_lost() && !job.runs.past.iter().any(is_still_lost);
+    if last_lost_has_ended || (run.status == Status::Success && began >= opened) {
+        findings.resolve(Kind::Stuck, host);
     }
 }

@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::alerts::Alerts;
-use crate::engine::watched::Watched;
+use super::interface::{Detector, Findings, Settled, Verdict, View};
 use crate::model::kinds::{WrongDialect, WrongZone};
-use crate::model::{Finding, Kind, Run};
+use crate::model::{Finding, Kind, Run, Status};
 use crate::schedule::{Cron, Zone};
 use crate::time::{Span, Timestamp};
 
@@ -14,71 +13,86 @@ const NEAR: Span = Span::MINUTE;
 const PART_HOURS: [i32; 9] = [330, 210, 270, 390, 570, 630, -150, -210, 345];
 
 /// The evidence since the job was last on time.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Strays {
     /// The latest fire time missed for no known reason.
-    missed: Option<Timestamp>,
-    latest: Option<Timestamp>,
-    before: Option<Timestamp>,
+    pub missed: Option<Timestamp>,
+    /// The latest two starts that were not on time.
+    pub latest: Option<Timestamp>,
+    pub before: Option<Timestamp>,
+}
+
+impl Detector for Strays {
+    fn run_began(&mut self, job: View, run: &Run, findings: &mut Findings) {
+        if job.job.cron().is_none() || run.manual || run.attempt > 1 || run.status == Status::Locked {
+            return;
+        }
+        self.forget_before(job.owed_from());
+        let delay = run.fire.map(|fire| run.started - fire);
+        let is_in_grace = delay.is_some_and(|delay| delay <= job.grace(run.started));
+        // The long grace of a job that has never reported can hide a whole zone.
+        if delay.is_some_and(|delay| delay <= NEAR) || (is_in_grace && self.missed.is_none()) {
+            self.clear(findings);
+        } else if self.latest.is_none_or(|latest| run.started - latest > NEAR * 2) {
+            self.before = self.latest.replace(run.started);
+            if !self.judge(job, findings) && is_in_grace {
+                self.clear(findings);
+            }
+        }
+    }
+
+    fn fire_time_settled(&mut self, job: View, settled: &Settled, findings: &mut Findings) {
+        if let Verdict::Missed { cause, .. } = settled.verdict {
+            self.forget_before(job.owed_from());
+            self.missed = (!cause.is_about_the_job()).then_some(settled.fire);
+            self.judge(job, findings);
+        }
+    }
+
+    fn clock_went_back(&mut self, _: Timestamp) {
+        *self = Self::default();
+    }
+}
+
+impl Strays {
+    /// What was seen under another schedule says nothing of this one.
+    fn forget_before(&mut self, time: Timestamp) {
+        for seen in [&mut self.missed, &mut self.latest, &mut self.before] {
+            seen.take_if(|seen| *seen < time);
+        }
+    }
+
+    fn clear(&mut self, findings: &mut Findings) {
+        *self = Self::default();
+        findings.resolve(Kind::WrongSchedule, None);
+    }
+
+    /// True if the starts fit another reading.
+    fn judge(&self, job: View, findings: &mut Findings) -> bool {
+        let Some(finding) = job.job.cron().and_then(|cron| other_reading(job, self, cron)) else { return false };
+        findings.raise(None, self.missed, finding);
+        true
+    }
 }
 
 fn fire_near(cron: &Cron, time: Timestamp) -> Option<Timestamp> {
     cron.latest_by(time + NEAR).filter(|fire| time - *fire <= NEAR)
 }
 
-pub fn on_start(watched: &mut Watched, run: &Run, grace: Span, alerts: &mut Alerts) {
-    if watched.job.cron().is_none() || run.manual || run.attempt > 1 {
-        return;
-    }
-    let strays = &mut watched.state.strays;
-    // The long grace of a job that has never reported can hide a whole zone.
-    if run
-        .fire
-        .is_some_and(|fire| run.started - fire <= NEAR || (run.started - fire <= grace && strays.missed.is_none()))
-    {
-        *strays = Strays::default();
-        alerts.resolve(Kind::WrongSchedule, &watched.job.name, None);
-    } else if strays.latest.is_none_or(|latest| run.started - latest > NEAR * 2) {
-        strays.before = strays.latest.replace(run.started);
-        judge(watched, run.fire.is_some_and(|fire| run.started - fire <= grace), alerts);
-    }
-}
-
-pub fn on_miss(watched: &mut Watched, fire: Timestamp, unexplained: bool, alerts: &mut Alerts) {
-    watched.state.strays.missed = unexplained.then_some(fire);
-    judge(watched, false, alerts);
-}
-
-fn judge(watched: &mut Watched, in_grace: bool, alerts: &mut Alerts) {
-    let finding = watched.job.cron().and_then(|cron| other_reading(watched, cron));
-    match finding {
-        Some(finding) => watched.raise(alerts, None, finding, watched.context(watched.state.strays.missed, None)),
-        None if in_grace => {
-            watched.state.strays = Strays::default();
-            alerts.resolve(Kind::WrongSchedule, &watched.job.name, None);
-        }
-        None => {}
-    }
-}
-
-fn other_reading(watched: &Watched, cron: &Cron) -> Option<Finding> {
-    let Strays { missed: Some(due), latest: Some(started), before } = watched.state.strays else { return None };
+fn other_reading(job: View, strays: &Strays, cron: &Cron) -> Option<Finding> {
+    let Strays { missed: Some(due), latest: Some(started), before, .. } = *strays else { return None };
     if fire_near(cron, started).is_some() {
         return None;
     }
     let at_offset = |offset: i32, time: Timestamp| fire_near(&cron.with_zone(Zone::fixed(offset)), time).is_some();
-    let gap = watched.job.usual_gap(started).unwrap_or(Span::DAY);
+    let gap = job.job.usual_gap(started).unwrap_or(Span::DAY);
     // A job that fires many times an hour is always near some zone's fire time.
     if gap >= Span::HOUR && at_offset(0, started) {
-        return Some(Finding::WrongZone(WrongZone { due, started, offset: 0 }));
+        return Some(WrongZone { due, started, offset: 0 }.into());
     }
     if let Some(other) = cron.other_weekday_reading().filter(|other| fire_near(other, started).is_some()) {
-        return Some(Finding::WrongDialect(WrongDialect {
-            due,
-            started,
-            declared: cron.dialect(),
-            actual: other.dialect(),
-        }));
+        return Some(WrongDialect { due, started, declared: cron.dialect(), actual: other.dialect() }.into());
     }
     let before = before.filter(|before| gap >= Span::HOUR && fire_near(cron, *before).is_none())?;
     let own = cron.zone().offset_at(started);
@@ -86,5 +100,5 @@ fn other_reading(watched: &Watched, cron: &Cron) -> Option<Finding> {
     let fitting = offsets.filter(|offset| {
         (offset % 1800 == 0 || gap > Span::HOUR) && at_offset(*offset, started) && at_offset(*offset, before)
     });
-    Some(Finding::WrongZone(WrongZone { due, started, offset: fitting.min_by_key(|offset| (offset - own).abs())? }))
+    Some(WrongZone { due, started, offset: fitting.min_by_key(|offset| (offset - own).abs())? }.into())
 }

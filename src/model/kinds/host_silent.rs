@@ -53,3 +53,52 @@ impl Evidence for HostSilent {
         )
     }
 }
+
+/// No instance of an application is heard.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ApplicationSilent {
+    pub heard: Timestamp,
+    /// Of its last instance.
+    pub host: Option<Name>,
+    /// That one said goodbye.
+    pub stopped: bool,
+    pub jobs: Vec<Name>,
+    pub count: u32,
+}
+
+impl Evidence for ApplicationSilent {
+    fn severity(&self) -> Severity {
+        Severity::Critical
+    }
+
+    fn jobs(&self) -> &[Name] {
+        &self.jobs
+    }
+
+    fn english(&self, words: &Wording) -> Diagnosis {
+        let (name, on, heard) = (words.name(), words.on(&self.host), words.zoned(self.heard));
+        let jobs = words.list(&self.jobs, self.count as usize);
+        if self.stopped {
+            let facts = format!("{name} was stopped{on} at {heard} and has not come back, so nothing runs {jobs}.");
+            Diagnosis::new(facts, "Start it again, or retire it if it is gone for good.")
+        } else {
+            let facts =
+                format!("Nothing has come from {name} since {heard}, when it was last heard{on}. It runs {jobs}.");
+            Diagnosis::new(facts, "It is down, or cannot reach tickwatch.")
+        }
+    }
+
+    fn chinese(&self, words: &Wording) -> Diagnosis {
+        let (name, on, heard) = (words.name(), words.on(&self.host), words.zoned(self.heard));
+        let jobs = words.list(&self.jobs, self.count as usize);
+        if self.stopped {
+            let facts = format!("{name} 已于 {heard}{on}停止且未再启动，以下任务无人运行：{jobs}。");
+            Diagnosis::new(facts, "请重新启动它；若已下线，请将其停用。")
+        } else {
+            Diagnosis::new(
+                format!("{name} 自 {heard}{on}上报后再无消息。它负责：{jobs}。"),
+                "它已停止，或无法连接 tickwatch。",
+            )
+        }
+    }
+}

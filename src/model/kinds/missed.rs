@@ -41,6 +41,14 @@ pub enum MissCause {
     Misspelt {
         twin: Name,
     },
+    ApplicationSilent {
+        application: Name,
+        heard: Timestamp,
+    },
+    /// Its instance says why it cannot run.
+    Reported {
+        problem: String,
+    },
 }
 
 impl Evidence for Missed {
@@ -49,12 +57,7 @@ impl Evidence for Missed {
     }
 
     fn cause(&self) -> Option<&'static str> {
-        Some(match self.cause {
-            MissCause::Overrun { .. } => "overrun",
-            MissCause::PoolBlocked { .. } => "pool_blocked",
-            MissCause::HostSilent { .. } => "host_silent",
-            _ => "unknown",
-        })
+        Some(self.cause.name())
     }
 
     fn runs_lost(&self) -> Option<u32> {
@@ -85,8 +88,23 @@ impl Evidence for Missed {
     }
 }
 
-/// Each gives the evidence, and the advice.
 impl MissCause {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Overrun { .. } => "overrun",
+            Self::PoolBlocked { .. } => "pool_blocked",
+            Self::HostSilent { .. } | Self::ApplicationSilent { .. } => "host_silent",
+            Self::Reported { .. } => "reported",
+            Self::Unknown | Self::NeverReported | Self::Locked | Self::Misspelt { .. } => "unknown",
+        }
+    }
+
+    /// Whether the job's own runs or scheduler show it. If not, nothing came, which may have a wider cause.
+    pub fn is_about_the_job(&self) -> bool {
+        matches!(self, Self::Locked | Self::Overrun { .. } | Self::PoolBlocked { .. } | Self::Reported { .. })
+    }
+
+    /// The evidence, and the advice.
     fn english(&self, words: &Wording, overtaken: bool) -> (String, &'static str) {
         match self {
             Self::Unknown if overtaken => {
@@ -118,6 +136,13 @@ impl MissCause {
                     ),
                     MORE_THREADS_EN,
                 )
+            }
+            Self::ApplicationSilent { application, heard } => (
+                format!(" Nothing has come from {application} since {}.", words.at(*heard)),
+                "Check that application before the job.",
+            ),
+            Self::Reported { problem } => {
+                (format!(" It cannot run: {}.", problem.trim_end_matches('.')), "Put that right where it is scheduled.")
             }
             Self::HostSilent { host, heard } => (
                 format!(" Nothing has come from its host {host} since {}.", words.at(*heard)),
@@ -153,6 +178,10 @@ impl MissCause {
                     MORE_THREADS_ZH,
                 )
             }
+            Self::ApplicationSilent { application, heard } => {
+                (format!("应用 {application} 自 {} 起没有任何上报。", words.at(*heard)), "请先检查该应用。")
+            }
+            Self::Reported { problem } => (format!("它无法运行：{problem}。"), "请在其调度配置处修正。"),
             Self::HostSilent { host, heard } => {
                 (format!("它所在的主机 {host} 自 {} 起没有任何上报。", words.at(*heard)), "请先检查该主机。")
             }

@@ -9,6 +9,7 @@ mod delivery_failing;
 mod duplicate;
 mod failing;
 mod host_silent;
+mod jobs_vanished;
 mod missed;
 mod monitor_gap;
 mod overlap;
@@ -107,9 +108,10 @@ kinds! {
     Slowing in slowing: Slowing;
     BadResult in bad_result: BadResult;
     UpstreamFailed in upstream_failed: UpstreamFailed;
-    HostSilent in host_silent: HostSilent;
+    HostSilent in host_silent: HostSilent, ApplicationSilent;
     SourceDown in source_down: SourceDown;
     MonitorGap in monitor_gap: MonitorGap;
     DeliveryFailing in delivery_failing: DeliveryFailing;
     StoreDown in store_down: StoreDown;
+    JobsVanished in jobs_vanished: JobsVanished;
 }

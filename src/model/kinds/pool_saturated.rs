@@ -30,7 +30,7 @@ pub struct PoolRejecting {
 }
 
 /// A job, and since when it has held a thread or waited for one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Holder {
     pub job: Name,
     pub since: Timestamp,

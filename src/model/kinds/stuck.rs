@@ -17,16 +17,30 @@ pub struct Stuck {
     pub timeout: Span,
     pub across_gap: bool,
     pub overtaken: bool,
+    /// The instance that ran it left, restarted or fell silent.
+    #[serde(default)]
+    pub interrupted: bool,
 }
 
 impl Evidence for Stuck {
     fn severity(&self) -> Severity {
-        if self.across_gap || self.overtaken { Severity::Warning } else { Severity::Critical }
+        if self.across_gap || self.overtaken || self.interrupted { Severity::Warning } else { Severity::Critical }
     }
 
     fn english(&self, words: &Wording) -> Diagnosis {
-        let Self { started, host, timeout, across_gap, overtaken } = self;
+        let Self { started, host, timeout, across_gap, overtaken, interrupted } = self;
         let name = words.name();
+        if *interrupted {
+            let facts = format!(
+                "{name} started{} at {}, and its process went away before it ended.",
+                words.on(host),
+                words.zoned(*started)
+            );
+            return Diagnosis::new(
+                facts,
+                "A deploy or a crash cut it off: check what it left undone, and run it again.",
+            );
+        }
         let facts =
             format!("{name} started{} at {} and has not ended after {timeout}.", words.on(host), words.zoned(*started));
         let advice = match (across_gap, overtaken) {
@@ -42,8 +56,12 @@ impl Evidence for Stuck {
     }
 
     fn chinese(&self, words: &Wording) -> Diagnosis {
-        let Self { started, host, timeout, across_gap, overtaken } = self;
+        let Self { started, host, timeout, across_gap, overtaken, interrupted } = self;
         let name = words.name();
+        if *interrupted {
+            let facts = format!("{name} 于 {}{}开始，尚未结束其进程就已退出。", words.zoned(*started), words.on(host));
+            return Diagnosis::new(facts, "发布或崩溃中断了它：请检查未完成的工作并重新运行。");
+        }
         Diagnosis::new(
             format!("{name} 于 {}{}开始，{}后仍未结束。", words.zoned(*started), words.on(host), words.span(*timeout)),
             match (across_gap, overtaken) {

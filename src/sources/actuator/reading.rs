@@ -178,7 +178,11 @@ fn follow(
         siblings.push(seen);
         // The old process may have lived until just before the next poll.
         let through = change.unseen_through.max(restarted.then(|| now.min(polls.before + interval)));
-        findings.unseen.extend(through.filter(|_| is_first).map(|through| Action::Unseen { job: task.job, through }));
+        findings.unseen.extend(through.filter(|_| is_first).map(|through| Action::Unseen {
+            job: task.job,
+            through,
+            source: None,
+        }));
         findings.waiting = findings.waiting.map(|waiting| waiting + u32::from(change.is_waiting));
         findings.events.append(&mut change.events);
     }

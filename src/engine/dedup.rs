@@ -10,7 +10,7 @@ const PAGE: usize = 256;
 const PAGES: usize = 400;
 
 #[derive(Default)]
-pub struct Seen {
+pub struct Dedup {
     all: HashSet<u64>,
     pages: VecDeque<Vec<u64>>,
     /// The number of the oldest page held.
@@ -25,7 +25,11 @@ pub fn fingerprint(texts: &[&str], numbers: [u64; 2]) -> u64 {
     texts.iter().fold(seed, |seed, text| xxh3_64_with_seed(text.as_bytes(), seed))
 }
 
-impl Seen {
+impl Dedup {
+    pub fn is_empty(&self) -> bool {
+        self.pages.is_empty()
+    }
+
     pub fn contains(&self, fingerprint: u64) -> bool {
         self.all.contains(&fingerprint)
     }

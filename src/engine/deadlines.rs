@@ -1,0 +1,255 @@
+//! A job's deadlines: which comes next, and what happens when it passes.
+
+use super::causes::why_missed;
+use super::detect::{Detector, Settled, Verdict, View, host_silent};
+use super::job::JobState;
+use super::keys::JobKey;
+use super::lane::{Misses, Unmet};
+use super::ledger::WHOLE;
+use super::open_runs::NEAR_END;
+use super::parts::Engine;
+use super::step::Loss;
+use super::timers::Timer;
+use super::totals::Outcome;
+use crate::model::{HistoryEntry, Miss, MissCause, MissKind, Name};
+use crate::time::{Span, Timestamp};
+
+/// Of those at one instant, the earlier here goes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Deadline {
+    Detector,
+    /// Of the open run with this id.
+    Timeout(u64),
+    /// A retry should have started.
+    Retry,
+    /// The lane's run for this fire time should have started.
+    Due(Timestamp),
+    /// All the runs of this fire time should have started.
+    Settle(Timestamp),
+}
+
+/// How many fire times there are from `first` through `through`, and the last. Past a hundred, the count is an estimate.
+fn count_fire_times(job: &JobState, first: Timestamp, through: Timestamp) -> (u32, Timestamp) {
+    const COUNTED: usize = 100;
+    let fires =
+        std::iter::successors(Some(first), |fire| job.job.fire_after(*fire)).take_while(|fire| *fire <= through);
+    let (count, last) = fires.take(COUNTED).fold((0, first), |(count, _), fire| (count + 1, fire));
+    if count < COUNTED {
+        return (count as u32, last);
+    }
+    let pace = ((last - first) / (COUNTED as i64 - 1)).max(Span::MILLISECOND);
+    let more = (through - last).millis() / pace.millis();
+    let last = job.job.cron().and_then(|cron| cron.latest_by(through)).unwrap_or(last + pace * more);
+    ((COUNTED as u32).saturating_add(more.try_into().unwrap_or(u32::MAX)), last)
+}
+
+impl Engine {
+    fn first_deadline(&self, job: &JobState, index: usize) -> Option<(Timestamp, Deadline)> {
+        if job.declared.vanished {
+            return None;
+        }
+        let lane = job.ledger.lanes.get(index)?;
+        let due = lane.due(&job.job, &job.runs.open).map(|fire| (fire + job.grace(fire), Deadline::Due(fire)));
+        let settle = lane.unsettled().map(|fire| (fire + job.grace(fire), Deadline::Settle(fire)));
+        if index != WHOLE {
+            return due.into_iter().chain(settle).min();
+        }
+        let view = View { state: job, fleet: &self.fleet, now: self.now() };
+        let detector = self.detectors[job.key.0].deadline(view).map(|time| (time, Deadline::Detector));
+        let oldest = job.runs.open.iter().take(NEAR_END).min_by_key(|run| run.timed_from);
+        let timeout = oldest.map(|run| (run.timed_from + job.usual.timeout(&job.job), Deadline::Timeout(run.id)));
+        let retry = job.retries.as_ref().and_then(|retries| retries.deadline()).map(|time| (time, Deadline::Retry));
+        [due, settle, detector, timeout, retry].into_iter().flatten().min()
+    }
+
+    pub(super) fn arm_lane(&mut self, key: JobKey, index: usize) {
+        let deadline = self.fleet.jobs.get(key).and_then(|job| self.first_deadline(job, index)).map(|(time, _)| time);
+        if let Some(lane) = self.fleet.jobs.touch(key).and_then(|job| job.ledger.lanes.get_mut(index)) {
+            self.timers.arm(&mut lane.armed, deadline, || Timer::Job(key, index));
+        }
+    }
+
+    /// After something has happened on this host.
+    pub(super) fn arm_for(&mut self, key: JobKey, host: Option<&Name>) {
+        let index = self.fleet.jobs.get(key).map_or(WHOLE, |job| job.ledger.lane_index(host));
+        self.arm_lane(key, WHOLE);
+        if index != WHOLE {
+            self.arm_lane(key, index);
+        }
+    }
+
+    pub(super) fn arm_job(&mut self, key: JobKey) {
+        (0..self.fleet.jobs.get(key).map_or(0, |job| job.ledger.lanes.len()))
+            .for_each(|index| self.arm_lane(key, index));
+    }
+
+    pub(super) fn wake_lane(&mut self, key: JobKey, index: usize, time: Timestamp) {
+        let lane = self.fleet.jobs.touch(key).and_then(|job| job.ledger.lanes.get_mut(index));
+        if !lane.is_some_and(|lane| lane.armed.goes_off(time)) {
+            return;
+        }
+        while let Some(job) = self.fleet.jobs.get(key)
+            && let Some((_, deadline)) = self.first_deadline(job, index).filter(|(due, _)| *due <= time)
+        {
+            if self.readers.must_wait(job, index, time) {
+                return;
+            }
+            self.pass(key, index, deadline);
+        }
+        self.arm_lane(key, index);
+    }
+
+    fn pass(&mut self, key: JobKey, index: usize, deadline: Deadline) {
+        let Some(job) = self.fleet.jobs.edit(key) else { return };
+        match deadline {
+            Deadline::Detector => {
+                for id in self.tell(key, |detectors, job, findings| detectors.deadline_came(job, findings)).slow {
+                    self.fleet.jobs.edit(key).into_iter().for_each(|job| job.runs.open.edit(id, |run| run.slow = true));
+                }
+            }
+            Deadline::Timeout(id) => self.time_out(key, id),
+            Deadline::Retry => {
+                if let Some(failed) = job.retries.as_mut().and_then(|retries| retries.give_up()) {
+                    self.conclude(key, &failed);
+                }
+            }
+            Deadline::Due(fire) => self.judge_due(key, index, fire),
+            Deadline::Settle(fire) => {
+                job.ledger.lanes[index].settled = fire;
+                self.settle(key, index, fire, &Verdict::Ran);
+                let Some(job) = self.fleet.jobs.edit(key) else { return };
+                job.totals.expected += u64::from(job.ledger.lanes[index].prune(&job.job));
+            }
+        }
+    }
+
+    pub(super) fn time_out(&mut self, key: JobKey, id: u64) {
+        let Some((job, run)) = self.fleet.jobs.get(key).and_then(|job| Some((job, job.runs.open.get(id)?))) else {
+            return;
+        };
+        let (timed_from, host) = (run.timed_from, run.host.clone());
+        let given_up = self.now().min(timed_from + job.usual.timeout(&job.job));
+        self.lose_run(key, id, Loss::TimedOut(given_up - timed_from), given_up);
+        // A fixed delay counts from here.
+        if host.is_some() {
+            self.arm_for(key, host.as_ref());
+        }
+    }
+
+    fn settle(&mut self, key: JobKey, index: usize, fire: Timestamp, verdict: &Verdict) {
+        self.tell(key, |detectors, job, findings| {
+            detectors.fire_time_settled(job, &Settled { lane: &job.ledger.lanes[index], fire, verdict }, findings);
+        });
+    }
+
+    /// Judges a lane's oldest fire time, whose deadline has passed.
+    fn judge_due(&mut self, key: JobKey, index: usize, fire: Timestamp) {
+        let Some(job) = self.fleet.jobs.get(key) else { return };
+        let lane = &job.ledger.lanes[index];
+        let is_met = job.job.cron().is_some() && lane.is_met(fire);
+        let verdict = if is_met {
+            Verdict::Ran
+        } else if !job.owes(lane, fire) {
+            self.record_unmet(key, index, MissKind::Skipped, (fire, fire), 1, None);
+            Verdict::NotOwed
+        } else if let Some(outage) = self.fleet.outages.hiding(job, fire) {
+            return self.pass_unobserved(key, index, outage.until.min(self.now()).max(fire));
+        } else {
+            self.miss(key, index, fire)
+        };
+        let Some(job) = self.fleet.jobs.edit(key) else { return };
+        if is_met {
+            job.totals.expected += 1;
+            if !job.is_missing(&job.ledger.lanes[index]) {
+                job.ledger.lanes[index].misses = None;
+            }
+        }
+        job.ledger.lanes[index].judge_through(&job.job, fire);
+        if !is_met {
+            self.settle(key, index, fire, &verdict);
+        }
+        self.recover(key, index, fire);
+    }
+
+    /// Ends the lane's misses if that is due, and lets the detectors see that it has.
+    fn recover(&mut self, key: JobKey, index: usize, fire: Timestamp) {
+        if self.fleet.jobs.edit(key).is_some_and(|job| job.recover(index, None)) {
+            self.settle(key, index, fire, &Verdict::NotOwed);
+        }
+    }
+
+    fn miss(&mut self, key: JobKey, index: usize, fire: Timestamp) -> Verdict {
+        let Some(job) = self.fleet.jobs.edit(key) else { return Verdict::NotOwed };
+        let misses = job.ledger.lanes[index].misses.get_or_insert(Misses { first: fire, latest: fire, count: 0 });
+        (misses.latest, misses.count) = (fire, misses.count.saturating_add(1));
+        (job.totals.expected, job.totals.missed) = (job.totals.expected + 1, job.totals.missed + 1);
+        job.totals.push(Outcome::Missed);
+
+        let Some(job) = self.fleet.jobs.get(key) else { return Verdict::NotOwed };
+        let lane = &job.ledger.lanes[index];
+        let overtaken = job.job.fire_after(fire).is_some_and(|next| lane.served(&job.runs.open, None) >= Some(next));
+        let mut cause = why_missed(&self.fleet, job, lane, fire);
+        if !cause.is_about_the_job() && !overtaken && job.is_missing(lane) {
+            let host = lane.host.clone();
+            cause =
+                host_silent::explain_miss(&mut self.fleet, key, host.as_ref(), fire, &mut self.alerts).unwrap_or(cause);
+        }
+        self.record_unmet(key, index, MissKind::Missed, (fire, fire), 1, Some(&cause));
+        Verdict::Missed { cause, overtaken }
+    }
+
+    /// Passes a lane's fire times up to `through` at once, however many they are. Those without a run went unseen.
+    pub(super) fn pass_unobserved(&mut self, key: JobKey, index: usize, through: Timestamp) {
+        let mut first_unseen = None;
+        while let Some(job) = self.fleet.jobs.edit(key)
+            && let Some(first) = job.ledger.lanes[index].due(&job.job, &job.runs.open).filter(|due| *due <= through)
+        {
+            let next_met =
+                if job.job.cron().is_some() { job.ledger.lanes[index].met(first, through).next() } else { None };
+            let judged = if next_met == Some(first) {
+                job.totals.expected += 1;
+                first
+            } else {
+                let until = next_met.map_or(through, |met| met - Span::MILLISECOND);
+                let (count, last) = count_fire_times(job, first, until);
+                job.totals.unobserved += u64::from(count);
+                job.unobserved_until = job.unobserved_until.max(Some(through));
+                first_unseen.get_or_insert(first);
+                self.record_unmet(key, index, MissKind::Unobserved, (first, last), count, None);
+                until
+            };
+            self.fleet
+                .jobs
+                .edit(key)
+                .into_iter()
+                .for_each(|job| job.ledger.lanes[index].judge_through(&job.job, judged));
+        }
+        if let Some((job, fire)) = self.fleet.jobs.edit(key).zip(first_unseen) {
+            job.totals.push(Outcome::Unobserved);
+            self.settle(key, index, fire, &Verdict::Unobserved);
+        }
+        self.recover(key, index, through);
+    }
+
+    /// Before the lane is judged through them.
+    fn record_unmet(
+        &mut self,
+        key: JobKey,
+        index: usize,
+        kind: MissKind,
+        (first, last): (Timestamp, Timestamp),
+        count: u32,
+        cause: Option<&MissCause>,
+    ) {
+        let Some(job) = self.fleet.jobs.edit(key) else { return };
+        let lane = &mut job.ledger.lanes[index];
+        if kind != MissKind::Skipped {
+            let follows = lane.unmet.last().is_some_and(|before| job.job.fire_after(before.last) == Some(first));
+            lane.note_unmet(Unmet { first, last, unobserved: kind == MissKind::Unobserved }, follows);
+        }
+        // Runs that found the lock taken, or come too late, count it no more.
+        lane.fire_time_mut(first).into_iter().for_each(|fire_time| fire_time.uncounted = false);
+        let (host, day, cause) = (lane.host.clone(), job.job.zone.day(first), cause.map(MissCause::name));
+        self.history.push(HistoryEntry::Miss(Miss { job: job.id, host, kind, first, last, count, day, cause }));
+    }
+}

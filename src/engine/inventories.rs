@@ -1,0 +1,252 @@
+//! What instances' inventories, goodbyes and silences do to their jobs and runs.
+
+use std::collections::BTreeMap;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::alerts::Ending;
+use super::declared::Listing;
+use super::declaring::has_lost_most;
+use super::detect::host_silent;
+use super::instances::{Instance, Liveness};
+use super::keys::{InstanceKey, JobKey};
+use super::parts::Engine;
+use super::step::Loss;
+use super::timers::Timer;
+use crate::model::{Inventory, Kind, ListedJob, Name, Presence, limits};
+use crate::time::Timestamp;
+
+/// First due times are left out: they may move with each heartbeat, and only the first counts.
+fn inventory_print(jobs: &[ListedJob]) -> u64 {
+    let said: Vec<_> = jobs.iter().map(|job| (&job.name, &job.settings, job.suspended, &job.problem)).collect();
+    xxh3_64(&rmp_serde::to_vec(&said).unwrap_or_default())
+}
+
+impl Engine {
+    pub(super) fn take_inventory(&mut self, inventory: Inventory) {
+        let Inventory { application, instance: id, host, presence, exclusive, jobs } = inventory;
+        let (key, now) = ((application.clone(), id.clone()), self.now());
+        let (heartbeat, source) = match presence {
+            Presence::Heartbeat(interval) => (Some(interval), None),
+            Presence::Polled(source) => (None, Some(source)),
+            Presence::Goodbye => {
+                self.fleet.instances.edit(&key).into_iter().for_each(|instance| instance.heard = now);
+                self.end_instance(&key, Liveness::Stopped);
+                return self.review_application(&application);
+            }
+        };
+        let known = self.fleet.instances.get(&key).map(|instance| instance.liveness);
+        // A heartbeat that was overtaken by its goodbye.
+        if known == Some(Liveness::Stopped) && heartbeat.is_some() {
+            return;
+        }
+        if known.is_none() {
+            if self.fleet.instances.len() >= limits::INSTANCES && self.fleet.instances.of(&application).next().is_none()
+            {
+                return;
+            }
+            let is_replaced = |other: &&Instance| match &source {
+                Some(_) => other.source == source,
+                None => exclusive && other.application == application && other.host == host,
+            };
+            let others: Vec<&Instance> = match source {
+                Some(_) => self.fleet.instances.iter().collect(),
+                None => self.fleet.instances.of(&application).collect(),
+            };
+            let replaced: Vec<InstanceKey> = others.into_iter().filter(is_replaced).map(Instance::key).collect();
+            replaced.iter().for_each(|old| self.end_instance(old, Liveness::Stopped));
+            // A source that now gives another application had only learnt its name.
+            replaced.iter().filter(|old| old.0 != application).for_each(|old| self.hand_over(old, &application));
+            let instance = Instance { application: application.clone(), id, started: now, ..Instance::default() };
+            self.fleet.instances.put(key.clone(), Some(instance));
+        }
+        if heartbeat.is_some() {
+            self.hear(host.as_ref(), now);
+        }
+        let print = inventory_print(&jobs);
+        let Some(instance) = self.fleet.instances.edit(&key) else { return };
+        (instance.host, instance.heartbeat, instance.source) = (host, heartbeat, source);
+        (instance.heard, instance.liveness) = (now, Liveness::Live);
+        let is_changed = std::mem::replace(&mut instance.inventory_print, print) != print;
+        self.arm_instance(&key);
+        self.alerts.resolve(Kind::HostSilent, &application, None);
+        if is_changed || known != Some(Liveness::Live) {
+            self.list_jobs(&key, jobs);
+            self.review_application(&application);
+        }
+    }
+
+    fn hand_over(&mut self, old: &InstanceKey, application: &Name) {
+        let Some(instance) = self.fleet.instances.get(old) else { return };
+        for key in instance.jobs.keys().filter_map(|name| self.fleet.jobs.key(name)).collect::<Vec<_>>() {
+            self.declare(key, |declared| declared.application = Some(application.clone()));
+        }
+        self.fleet.instances.remove(old.clone());
+    }
+
+    fn list_jobs(&mut self, instance_key: &InstanceKey, jobs: Vec<ListedJob>) {
+        let Some(instance) = self.fleet.instances.edit(instance_key) else { return };
+        let (before, source) = (std::mem::take(&mut instance.jobs), instance.source.clone());
+        let (application, now, mut listed) = (&instance_key.0, self.now(), BTreeMap::new());
+        for ListedJob { name, settings, first_due, suspended, problem } in jobs {
+            let name = self.fleet.jobs.name_within(application, &name);
+            let Some(key) = self.find_or_add(&name) else { continue };
+            self.declare(key, |declared| {
+                declared.listed = Some(Listing { settings, suspended, problem }.into());
+                declared.application = Some(application.clone());
+                declared.vanished &= declared.file.is_some();
+            });
+            let Some(job) = self.fleet.jobs.touch(key) else { continue };
+            job.source = job.source.take().or(source.clone());
+            let is_begun_anew = job.owed_from() >= now;
+            listed
+                .insert(name.clone(), if is_begun_anew { first_due } else { *before.get(&name).unwrap_or(&first_due) });
+        }
+        self.fleet
+            .instances
+            .edit(instance_key)
+            .into_iter()
+            .for_each(|instance| instance.jobs = std::mem::take(&mut listed));
+    }
+
+    /// Retires the jobs that its live instances no longer list. With none alive, it is merely down.
+    fn review_application(&mut self, application: &Name) {
+        let is_alive = self.fleet.instances.live(application).next().is_some();
+        let mut gone: Vec<&Instance> =
+            self.fleet.instances.of(application).filter(|instance| !instance.is_live()).collect();
+        gone.sort_by_key(|instance| instance.heard);
+        gone.truncate(gone.len().saturating_sub((!is_alive).into()));
+        gone.into_iter()
+            .map(Instance::key)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|key| self.fleet.instances.remove(key));
+        if !is_alive {
+            return;
+        }
+        let (keys, mut unlisted) = (self.fleet.instances.jobs_of(application).collect::<Vec<_>>(), Vec::new());
+        for key in &keys {
+            let Some(job) = self.fleet.jobs.get(*key) else { continue };
+            // None is less than any time: an instance that gave none owes its runs already.
+            match self
+                .fleet
+                .instances
+                .live(application)
+                .filter_map(|instance| instance.jobs.get(&job.job.name).copied())
+                .min()
+            {
+                Some(first_due) => first_due.into_iter().for_each(|first| self.postpone(*key, first)),
+                None => unlisted.push(*key),
+            }
+        }
+        let is_in_doubt = has_lost_most(unlisted.len(), keys.len());
+        for key in unlisted {
+            if is_in_doubt && self.fleet.jobs.get(key).is_some_and(|job| !job.is_configured()) {
+                self.vanish(key, application);
+            } else {
+                self.unlist(key);
+            }
+        }
+        self.review_vanished(application);
+    }
+
+    fn postpone(&mut self, key: JobKey, first: Timestamp) {
+        let now = self.now();
+        if first >= now
+            && let Some(job) = self.fleet.jobs.edit(key)
+        {
+            job.ledger.postpone(&job.job, first, now);
+            self.arm_job(key);
+        }
+    }
+
+    /// What its events said of it came from the same instances.
+    fn unlist(&mut self, key: JobKey) {
+        self.declare(key, |declared| {
+            (declared.listed, declared.reported) = (None, None);
+            declared.vanished &= declared.file.is_some();
+        });
+    }
+
+    /// Its open runs are lost, and its pools and its clock are no longer of interest.
+    fn end_instance(&mut self, key: &InstanceKey, liveness: Liveness) {
+        let Some(instance) = self.fleet.instances.edit(key) else { return };
+        if std::mem::replace(&mut instance.liveness, liveness) != Liveness::Live {
+            return;
+        }
+        let (print, host, heard) = (instance.print(), instance.host.clone(), instance.heard);
+        let last_alive = if instance.heartbeat.is_some() { heard } else { self.alerts.now };
+        for job_key in self.fleet.instances.jobs_of(&key.0).collect::<Vec<_>>() {
+            let open = self.fleet.jobs.get(job_key).into_iter().flat_map(|job| job.runs.open.iter());
+            for (id, host) in
+                open.filter(|run| run.instance == print).map(|run| (run.id, run.host.clone())).collect::<Vec<_>>()
+            {
+                self.lose_run(job_key, id, Loss::InstanceGone, last_alive);
+                self.arm_for(job_key, host.as_ref());
+            }
+        }
+        // A rollback leaves the older instances, whose settings then hold again.
+        for other in self.fleet.instances.live(&key.0).map(Instance::key).collect::<Vec<_>>() {
+            self.fleet.instances.touch(&other).into_iter().for_each(|other| other.inventory_print = 0);
+        }
+        let has_left_host =
+            host.is_some() && !self.fleet.instances.iter().any(|other| other.is_live() && other.host == host);
+        let pools =
+            self.fleet.pools.iter().filter(|pool| pool.instance == print || (has_left_host && pool.host == host));
+        pools.map(|pool| pool.key()).collect::<Vec<_>>().iter().for_each(|pool| self.forget_pool(pool));
+        if let (Some(host), true) = (&host, has_left_host) {
+            self.alerts.end(Kind::ClockSkew, host, Some(host), Ending::Dismissed);
+        }
+    }
+
+    /// It cannot have been heard while tickwatch was away.
+    fn silent_from(&self, instance: &Instance) -> Option<Timestamp> {
+        let heard = instance.heard.max(self.fleet.outages.back_since().unwrap_or(Timestamp::MIN));
+        if instance.is_live() { Some(heard + instance.patience()?) } else { None }
+    }
+
+    pub(super) fn arm_instance(&mut self, key: &InstanceKey) {
+        let deadline = self.fleet.instances.get(key).and_then(|instance| self.silent_from(instance));
+        if let Some(instance) = self.fleet.instances.touch(key) {
+            self.timers.arm(&mut instance.armed, deadline, || Timer::Instance(key.clone().into()));
+        }
+    }
+
+    pub(super) fn wake_instance(&mut self, key: &InstanceKey, time: Timestamp) {
+        if !self.fleet.instances.touch(key).is_some_and(|instance| instance.armed.goes_off(time)) {
+            return;
+        }
+        if self
+            .fleet
+            .instances
+            .get(key)
+            .and_then(|instance| self.silent_from(instance))
+            .is_none_or(|silent| silent > time)
+        {
+            return self.arm_instance(key);
+        }
+        self.end_instance(key, Liveness::Silent);
+        self.review_application(&key.0);
+        if self.fleet.instances.live(&key.0).next().is_none() {
+            host_silent::judge_application(&self.fleet, &key.0, &mut self.alerts);
+        }
+    }
+
+    /// Nobody speaks for the instance any more. If it was its application's last, the jobs retire.
+    pub(super) fn withdraw_instance(&mut self, key: &InstanceKey) {
+        self.end_instance(key, Liveness::Stopped);
+        self.fleet.instances.remove(key.clone());
+        if self.fleet.instances.live(&key.0).next().is_some() {
+            return self.review_application(&key.0);
+        }
+        self.fleet.instances.jobs_of(&key.0).collect::<Vec<_>>().into_iter().for_each(|job| self.unlist(job));
+        self.alerts.end(Kind::HostSilent, &key.0, None, Ending::Retired);
+        self.review_vanished(&key.0);
+    }
+
+    /// Forgets the applications that have been gone since before `before`.
+    pub(super) fn expire_instances(&mut self, before: Timestamp) {
+        let expired = self.fleet.instances.iter().filter(|instance| !instance.is_live() && instance.heard < before);
+        expired.map(Instance::key).collect::<Vec<_>>().iter().for_each(|key| self.withdraw_instance(key));
+    }
+}

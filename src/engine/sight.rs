@@ -1,0 +1,118 @@
+//! Blind is not missed: notes when tickwatch could not see, and holds deadlines for input that is still unread.
+
+use std::collections::BTreeSet;
+
+use super::instances::Instance;
+use super::outages::Outage;
+use super::parts::Engine;
+use super::timers::Timer;
+use crate::model::kinds::SourceDown;
+use crate::model::{Kind, Name, Subject};
+use crate::time::{Span, Timestamp};
+
+impl Engine {
+    /// Makes deadlines wait for this source until [`Engine::source_read`] says otherwise.
+    pub fn await_source(&mut self, source: &Name) {
+        // A deadline from before a restart may still wait for it, so it counts as read only up to the earliest.
+        let earliest = self.timers.first().map_or(self.now(), |deadline| deadline.min(self.now()));
+        self.readers.read_until.entry(source.clone()).or_insert(earliest - Span::MILLISECOND);
+    }
+
+    /// Everything that the source held at `time` has been applied, or it cannot be read.
+    pub fn source_read(&mut self, source: &Name, time: Timestamp) {
+        if let Some(read) = self.readers.read_until.get_mut(source) {
+            *read = time;
+        }
+        for (key, lane) in self.readers.waiting.remove(source).unwrap_or_default() {
+            self.arm_lane(key, lane);
+        }
+        self.arm_outage_notice();
+    }
+
+    pub(super) fn add_outage(&mut self, outage: Outage) {
+        for key in self.fleet.jobs.keys_where(|job| !job.runs.open.is_empty()) {
+            let Some(job) = self.fleet.jobs.edit(key) else { continue };
+            let crossing: Vec<u64> =
+                job.runs.open.iter().filter(|run| outage.may_hold_end(job, run)).map(|run| run.id).collect();
+            crossing.into_iter().for_each(|id| job.runs.open.edit(id, |run| run.across_gap = true));
+        }
+        self.fleet.outages.add(outage);
+        self.arm_outage_notice();
+    }
+
+    /// The notice waits for the sources, whose backlog may fill the gap in.
+    pub(super) fn arm_outage_notice(&mut self) {
+        let untold = self.fleet.outages.0.iter().filter(|outage| !outage.announced).map(|outage| outage.until).max();
+        let ready = untold.filter(|until| self.readers.read_until.values().all(|read| read >= until));
+        self.timers.arm(&mut self.outage_notice, ready, || Timer::OutageNotice);
+    }
+
+    pub(super) fn source_health(&mut self, source: &Name, error: Option<String>) {
+        let now = self.now();
+        match (error, self.fleet.outages.lasting(source)) {
+            (Some(error), lasting) => {
+                if lasting.is_none() {
+                    let from = self.readers.read_until.get(source).map_or(now, |read| now.min(*read));
+                    self.add_outage(Outage {
+                        source: Some(source.clone()),
+                        from,
+                        until: Timestamp::MAX,
+                        announced: true,
+                    });
+                }
+                let down = SourceDown { error: crate::mask::secrets(&error).into() };
+                self.alerts.raise(Subject::source(source), down, self.fleet.context());
+            }
+            (None, Some(outage)) => {
+                outage.until = now;
+                self.alerts.resolve(Kind::SourceDown, source, None);
+            }
+            (None, None) => {}
+        }
+    }
+
+    /// The job's fire times up to `through` that have no run yet fell between two polls, and are not owed.
+    pub(super) fn pass_unseen(&mut self, name: &Name, source: Option<&Name>, through: Timestamp) {
+        let polled =
+            self.fleet.instances.iter().find(|instance| source.is_some() && instance.source.as_ref() == source);
+        let name =
+            polled.map_or_else(|| name.clone(), |instance| self.fleet.jobs.name_within(&instance.application, name));
+        let Some(key) = self.fleet.jobs.key(&name) else { return };
+        for index in 0..self.fleet.jobs.get(key).map_or(0, |job| job.ledger.lanes.len()) {
+            let Some(job) = self.fleet.jobs.edit(key) else { return };
+            let lane = &mut job.ledger.lanes[index];
+            if lane.pending(&job.job, &job.runs.open).take_while(|fire| *fire <= through).any(|fire| !lane.is_met(fire))
+            {
+                // Where no run is ever seen, nothing else would end a gap or a wait for a thread.
+                lane.reached = lane.reached.max(Some(through));
+                let told_until = job.unobserved_until;
+                self.pass_unobserved(key, index, through);
+                self.fleet.jobs.edit(key).into_iter().for_each(|job| job.unobserved_until = told_until);
+            }
+        }
+        self.arm_job(key);
+    }
+
+    /// Forgets the sources that the config file no longer has.
+    pub(super) fn fit_sources(&mut self) {
+        let is_gone = |source: &&Name| !self.fleet.plan.sources.contains(source);
+        let polled =
+            self.fleet.instances.iter().filter(|instance| instance.source.iter().any(|source| is_gone(&source)));
+        let polled: Vec<_> = polled.map(Instance::key).collect();
+        let known = self
+            .fleet
+            .outages
+            .0
+            .iter()
+            .filter_map(|outage| outage.source.as_ref())
+            .chain(self.readers.read_until.keys());
+        let gone: BTreeSet<Name> = known.filter(is_gone).cloned().collect();
+        polled.iter().for_each(|instance| self.withdraw_instance(instance));
+        for source in gone {
+            self.alerts.dismiss_where(&source, |alert| alert.kind() == Kind::SourceDown);
+            self.source_health(&source, None);
+            self.readers.read_until.remove(&source);
+            self.source_read(&source, Timestamp::MAX);
+        }
+    }
+}
