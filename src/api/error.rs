@@ -37,12 +37,6 @@ impl From<service::Error> for ApiError {
     }
 }
 
-impl From<crate::store::Error> for ApiError {
-    fn from(cause: crate::store::Error) -> Self {
-        service::Error::from(cause).into()
-    }
-}
-
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let mut response = (self.status, Json(serde_json::json!({ "error": self.message }))).into_response();

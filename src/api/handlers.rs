@@ -11,9 +11,12 @@ use crate::monitor::Monitor;
 use crate::service::alerts::{self, AlertDetail, Alerts, AlertsQuery};
 use crate::service::hosts::{self, Hosts};
 use crate::service::jobs::{self, Jobs, JobsQuery};
+use crate::service::runs::{self, Runs, RunsQuery};
 use crate::service::schedules::{self, Preview, PreviewQuery};
 use crate::service::silences::{self, NewSilence, Silences};
+use crate::service::stats::{self, Stats, StatsQuery};
 use crate::service::status::{self, Sources};
+use crate::service::timeline::{self, Timeline, TimelineQuery};
 use crate::service::{Caller, editing};
 use crate::views::{JobView, SilenceView};
 
@@ -27,6 +30,24 @@ pub async fn list_jobs(monitor: State<Monitor>, caller: Caller, Params(query): P
 
 pub async fn get_job(monitor: State<Monitor>, caller: Caller, name: Path<String>) -> Answer<JobView> {
     Ok(Json(jobs::get(&monitor, &caller, &name)?))
+}
+
+pub async fn list_runs(
+    monitor: State<Monitor>,
+    caller: Caller,
+    name: Path<String>,
+    Params(query): Params<RunsQuery>,
+) -> Answer<Runs> {
+    Ok(Json(runs::list(&monitor, &caller, &name, &query).await?))
+}
+
+pub async fn get_stats(
+    monitor: State<Monitor>,
+    caller: Caller,
+    name: Path<String>,
+    Params(query): Params<StatsQuery>,
+) -> Answer<Stats> {
+    Ok(Json(stats::get(&monitor, &caller, &name, &query).await?))
 }
 
 pub async fn save_job(
@@ -92,6 +113,14 @@ pub async fn add_silence(
 pub async fn end_silence(monitor: State<Monitor>, caller: Caller, id: Path<String>) -> NoAnswer {
     silences::end(&monitor, &caller, &id).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn get_timeline(
+    monitor: State<Monitor>,
+    caller: Caller,
+    Params(query): Params<TimelineQuery>,
+) -> Answer<Timeline> {
+    Ok(Json(timeline::get(&monitor, &caller, &query).await?))
 }
 
 pub async fn list_hosts(monitor: State<Monitor>, caller: Caller) -> Answer<Hosts> {

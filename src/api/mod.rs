@@ -6,15 +6,12 @@ mod error;
 mod extract;
 mod handlers;
 mod ingest;
-pub mod jobs;
 pub mod openapi;
 mod ping;
 mod previews;
 mod probes;
 mod route;
 mod routes;
-pub mod stats;
-pub mod timeline;
 
 pub use body::small_body;
 pub use error::ApiError;

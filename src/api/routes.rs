@@ -3,11 +3,11 @@
 use super::access::Access;
 use super::ping::ping;
 use super::route::Route;
-use super::{handlers, ingest, openapi, probes, stats, timeline};
+use super::{handlers, ingest, openapi, probes};
 use crate::config::Scope;
 use crate::model::JobSettings;
 use crate::service::ingest::Receipt;
-use crate::service::{alerts, hosts, jobs, schedules, silences, status};
+use crate::service::{alerts, hosts, jobs, runs, schedules, silences, stats, status, timeline};
 use crate::sources::events::Written;
 use crate::sources::inventory::{Goodbye, InventoryReceipt, SentInventory};
 use crate::views::{JobView, SilenceView};
@@ -39,11 +39,11 @@ pub fn routes() -> Vec<Route> {
             .query::<jobs::JobsQuery>()
             .answer::<jobs::Jobs>(),
         Route::new("GET /api/v1/jobs/{name}", READ, handlers::get_job).does("Get a job").answer::<JobView>(),
-        Route::new("GET /api/v1/jobs/{name}/runs", READ, super::jobs::runs)
+        Route::new("GET /api/v1/jobs/{name}/runs", READ, handlers::list_runs)
             .does("List a job's runs")
-            .query::<super::jobs::RunsQuery>()
-            .answer::<super::jobs::Runs>(),
-        Route::new("GET /api/v1/jobs/{name}/stats", READ, stats::stats)
+            .query::<runs::RunsQuery>()
+            .answer::<runs::Runs>(),
+        Route::new("GET /api/v1/jobs/{name}/stats", READ, handlers::get_stats)
             .does("Count a job's runs, and give their durations")
             .query::<stats::StatsQuery>()
             .answer::<stats::Stats>(),
@@ -77,7 +77,7 @@ pub fn routes() -> Vec<Route> {
             .body::<silences::NewSilence>()
             .answer::<SilenceView>(),
         Route::new("DELETE /api/v1/silences/{id}", ADMIN, handlers::end_silence).does("End a silence"),
-        Route::new("GET /api/v1/timeline", READ, timeline::timeline)
+        Route::new("GET /api/v1/timeline", READ, handlers::get_timeline)
             .does("Give runs side by side, by pool and host")
             .query::<timeline::TimelineQuery>()
             .answer::<timeline::Timeline>(),

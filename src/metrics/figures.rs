@@ -105,12 +105,12 @@ impl Figures {
         let shown = if store_ok || !monitor.store.is_shared() { usize::MAX } else { 0 };
         let (now, mut scratch) = (crate::clock::now(), Vec::new());
         let live = monitor.live();
-        let pools = live.engine.pools().map(|site| PoolFigures {
-            pool: site.name.clone(),
-            host: site.host.clone().unwrap_or_default(),
-            size: site.size,
-            active: site.active(),
-            queued: site.sample.and_then(|sample| sample.queued),
+        let pools = live.engine.pools().map(|pool| PoolFigures {
+            pool: pool.name.clone(),
+            host: pool.host.clone().unwrap_or_default(),
+            size: pool.size,
+            active: pool.active(),
+            queued: pool.sample.and_then(|sample| sample.queued),
         });
         let mut jobs = Vec::with_capacity(live.engine.job_count());
         jobs.extend(

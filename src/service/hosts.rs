@@ -54,14 +54,14 @@ pub fn list(monitor: &Monitor, caller: &Caller) -> Result<Hosts> {
             .filter(|kind| engine.alert(*kind, name, Some(name)).is_some())
             .collect(),
     };
-    let pools = engine.pools().map(|site| PoolView {
-        name: site.name.clone(),
-        host: site.host.clone(),
-        size: site.size,
-        active: site.active(),
-        queued: site.sample.and_then(|sample| sample.queued),
-        held_by: site.holders(),
-        saturated: engine.alert(Kind::PoolSaturated, &site.name, site.host.as_ref()).is_some(),
+    let pools = engine.pools().map(|pool| PoolView {
+        name: pool.name.clone(),
+        host: pool.host.clone(),
+        size: pool.size,
+        active: pool.active(),
+        queued: pool.sample.and_then(|sample| sample.queued),
+        held_by: pool.holders(),
+        saturated: engine.alert(Kind::PoolSaturated, &pool.name, pool.host.as_ref()).is_some(),
     });
     let mut all = Hosts { hosts: engine.hosts().map(host).collect(), pools: pools.collect() };
     all.hosts.sort_unstable_by(|a, b| (a.alerts.is_empty(), &a.name).cmp(&(b.alerts.is_empty(), &b.name)));

@@ -126,10 +126,6 @@ pub fn settings(monitor: &Monitor, caller: &Caller, name: &str) -> Result<JobSet
     Ok(find(&monitor.live().engine, name)?.registered().unwrap_or_default())
 }
 
-pub fn must_exist(monitor: &Monitor, name: &str) -> Result<()> {
-    find(&monitor.live().engine, name).map(drop)
-}
-
 pub(super) fn find<'a>(engine: &'a Engine, name: &str) -> Result<&'a JobState> {
     /// Comparing names holds up events, so a larger fleet gets no suggestion past these.
     const COMPARED: usize = 20_000;

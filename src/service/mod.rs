@@ -12,10 +12,13 @@ pub mod ingest;
 pub mod instances;
 pub mod jobs;
 mod paging;
+pub mod runs;
 pub mod schedules;
 pub mod silences;
+pub mod stats;
 pub mod status;
+pub mod timeline;
 
 pub use caller::Caller;
 pub use error::{Error, ErrorKind, Result};
-pub use paging::{Limit, keep_least};
+pub use paging::Limit;

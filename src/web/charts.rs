@@ -1,7 +1,7 @@
 //! Geometry for the charts. Across is in percent, so that they fit any width without scaling their text.
 
-use crate::api::stats::{Bucket, Stats};
 use crate::schedule::Zone;
+use crate::service::stats::{Bucket, Stats};
 use crate::time::{Span, Timestamp};
 
 /// The height of a chart's plot, in pixels.

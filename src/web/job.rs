@@ -10,13 +10,13 @@ use super::charts::{self, Chart};
 use super::context::{Page, PageContext};
 use super::format::millis;
 use crate::api::Params;
-use crate::api::jobs::{Runs, RunsQuery};
-use crate::api::stats::{self, Range, Stats, StatsQuery};
 use crate::config::Config;
 use crate::model::text;
 use crate::monitor::Monitor;
 use crate::schedule::Zone;
 use crate::service::alerts::{self, AlertState, AlertsQuery, ExplainedAlert};
+use crate::service::runs::{self, Runs, RunsQuery};
+use crate::service::stats::{self, Range, Stats, StatsQuery};
 use crate::service::{Caller, Limit, jobs};
 use crate::views::{JobStatus, JobView, segment};
 
@@ -88,14 +88,11 @@ pub async fn page(
     headers: HeaderMap,
     Params(query): Params<JobPageQuery>,
 ) -> Page {
-    let (state, path) = (|| monitor.clone(), || Path(name.clone()));
     let job = jobs::get(&monitor, &caller, &name)?;
     let stats =
-        stats::stats(state(), path(), Params(StatsQuery { range: query.range, ..StatsQuery::default() })).await?.0;
+        stats::get(&monitor, &caller, &name, &StatsQuery { range: query.range, ..StatsQuery::default() }).await?;
     let runs =
-        crate::api::jobs::runs(state(), path(), Params(RunsQuery { limit: Limit(Some(20)), cursor: query.cursor }))
-            .await?
-            .0;
+        runs::list(&monitor, &caller, &name, &RunsQuery { limit: Limit(Some(20)), cursor: query.cursor }).await?;
     let past =
         AlertsQuery { state: AlertState::Resolved, job: Some(name.clone()), limit: Limit(Some(10)), cursor: None };
     let past = alerts::list(&monitor, &caller, past).await?.alerts;

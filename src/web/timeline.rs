@@ -6,9 +6,10 @@ use axum::extract::State;
 use super::charts::{Axis, Shape, Tick};
 use super::context::{Page, PageContext};
 use crate::api::Params;
-use crate::api::timeline::{Bar, Timeline, TimelineQuery, timeline};
 use crate::model::Status;
 use crate::monitor::Monitor;
+use crate::service::Caller;
+use crate::service::timeline::{self, Bar, Timeline, TimelineQuery};
 use crate::time::Span;
 use crate::views::segment;
 
@@ -59,8 +60,13 @@ impl TimelinePage<'_> {
     }
 }
 
-pub async fn page(monitor: State<Monitor>, context: PageContext, Params(query): Params<TimelineQuery>) -> Page {
-    let (span, timeline) = (query.span.unwrap_or(SPANS[1]), timeline(monitor, Params(query.clone())).await?.0);
+pub async fn page(
+    monitor: State<Monitor>,
+    caller: Caller,
+    context: PageContext,
+    Params(query): Params<TimelineQuery>,
+) -> Page {
+    let (span, timeline) = (query.span.unwrap_or(SPANS[1]), timeline::get(&monitor, &caller, &query).await?);
     let axis = Axis { from: timeline.from, until: timeline.until };
     context.show(TimelinePage { context: &context, query, span, timeline, axis, ticks: axis.ticks(&context.zone) })
 }

@@ -39,6 +39,18 @@ fn modules_depend_one_way() {
 }
 
 #[test]
+fn the_api_and_the_pages_go_through_the_service_which_knows_no_http() {
+    let past_the_service = Regex::new(r"\.live\(\)|\.store\b|\.health\b|\.submit\(|crate::(engine|store)").unwrap();
+    for (module, file, text) in sources() {
+        match module.as_str() {
+            "api" | "web" => assert_eq!(past_the_service.find(&text).map(|found| found.as_str()), None, "in {file}"),
+            "service" => assert!(!text.contains("axum"), "{file} uses axum"),
+            _ => {}
+        }
+    }
+}
+
+#[test]
 fn the_core_reads_no_clock_and_does_no_io() {
     let impure =
         Regex::new(r"tokio|sqlx|axum|reqwest|crate::clock|std::(fs|io|net|env|thread)|(Utc|Instant|Time)::now");

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use axum::Json;
-use axum::extract::State;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ApiError, Params};
+use super::caller::Caller;
+use super::error::Result;
+use super::paging::keep_least;
 use crate::clock;
+use crate::config::Scope;
 use crate::engine::JobState;
 use crate::model::{Name, Run, Status};
 use crate::monitor::{Monitor, RunFilter};
-use crate::service::keep_least;
 use crate::time::{Span, Timestamp};
 use crate::views::JobStatus;
 
@@ -61,10 +61,8 @@ pub struct Bar {
     pub slow: bool,
 }
 
-pub async fn timeline(
-    State(monitor): State<Monitor>,
-    Params(query): Params<TimelineQuery>,
-) -> Result<Json<Timeline>, ApiError> {
+pub async fn get(monitor: &Monitor, caller: &Caller, query: &TimelineQuery) -> Result<Timeline> {
+    caller.require(Scope::Read)?;
     let now = clock::now();
     let until = query.until.map_or(now, |until| until.min(now));
     let from = until - query.span.unwrap_or(Span::from_mins(30)).clamp(Span::SECOND * 10, Span::DAY * 7);
@@ -140,8 +138,8 @@ pub async fn timeline(
         lane.size = live
             .engine
             .pools()
-            .find(|site| Some(&site.name) == lane.pool.as_ref() && site.host == lane.host)
-            .and_then(|site| site.size);
+            .find(|pool| Some(&pool.name) == lane.pool.as_ref() && pool.host == lane.host)
+            .and_then(|pool| pool.size);
     }
-    Ok(Json(Timeline { from, until, lanes, more_jobs }))
+    Ok(Timeline { from, until, lanes, more_jobs })
 }

@@ -1,13 +1,13 @@
-//! Reading jobs and their runs.
+//! A job's runs.
 
-use axum::Json;
-use axum::extract::{Path, State};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ApiError, Params};
+use super::caller::Caller;
+use super::error::Result;
+use super::paging::Limit;
+use crate::config::Scope;
 use crate::monitor::{Monitor, RunFilter};
-use crate::service::Limit;
 use crate::time::Timestamp;
 use crate::views::RunView;
 
@@ -28,20 +28,17 @@ pub struct Runs {
     pub next: Option<String>,
 }
 
-pub async fn runs(
-    State(monitor): State<Monitor>,
-    Path(name): Path<String>,
-    Params(query): Params<RunsQuery>,
-) -> Result<Json<Runs>, ApiError> {
+pub async fn list(monitor: &Monitor, caller: &Caller, name: &str, query: &RunsQuery) -> Result<Runs> {
+    caller.require(Scope::Read)?;
     let filter = RunFilter {
-        jobs: &[name.as_str().into()],
+        jobs: &[name.into()],
         after: query.cursor,
         until: Timestamp::MAX,
         since: Timestamp::MIN,
         limit: query.limit.get() + 1,
     };
-    crate::service::jobs::must_exist(&monitor, &name)?;
+    super::jobs::find(&monitor.live().engine, name)?;
     let mut runs = monitor.runs(filter).await?;
     let next = query.limit.page(&mut runs, |(_, run)| run.id.to_string());
-    Ok(Json(Runs { runs: runs.into_iter().map(|(_, run)| run.into()).collect(), next }))
+    Ok(Runs { runs: runs.into_iter().map(|(_, run)| run.into()).collect(), next })
 }

@@ -1,15 +1,14 @@
 //! One job over a range of time.
 
-use axum::Json;
-use axum::extract::{Path, State};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ApiError, Params};
+use super::caller::Caller;
+use super::error::{Error, Result};
 use crate::clock;
+use crate::config::Scope;
 use crate::model::{Job, JobId, Run, Status};
 use crate::monitor::{Monitor, RunFilter};
-use crate::service;
 use crate::store::{self, RunRange, Tally};
 use crate::time::{Span, Timestamp};
 
@@ -97,23 +96,20 @@ impl Range {
     }
 }
 
-pub async fn stats(
-    State(monitor): State<Monitor>,
-    Path(name): Path<String>,
-    Params(query): Params<StatsQuery>,
-) -> Result<Json<Stats>, ApiError> {
+pub async fn get(monitor: &Monitor, caller: &Caller, name: &str, query: &StatsQuery) -> Result<Stats> {
+    caller.require(Scope::Read)?;
     let now = clock::now();
-    let known = monitor.live().engine.job(&name).map(|it| it.job.clone());
-    let (job, ids) = (known.ok_or_else(|| service::Error::not_found("job", &name))?, monitor.job_ids(&name));
+    let job = super::jobs::find(&monitor.live().engine, name)?.job.clone();
+    let ids = monitor.job_ids(name);
     let until = query.until.unwrap_or(now);
-    let (range, from) = start_of(&query, &job, until)?;
+    let (range, from) = start_of(query, &job, until)?;
     let step = if until - from <= Span::DAY * 2 { Span::HOUR } else { Span::DAY };
     let mut series = if query.from.is_none() && query.until.is_none() && step == Span::DAY {
-        Series::of_days(&monitor, &job, &ids, from, now).await?
+        Series::of_days(monitor, &job, &ids, from, now).await?
     } else {
         // Up to now, the last hour is taken whole: that needs no rows, and holds a run that came a little early.
         let end = query.until.unwrap_or_else(|| next_bound(now, Span::HOUR));
-        Series::between(&monitor, &ids, bounds(&job, from, end, step), step).await?
+        Series::between(monitor, &ids, bounds(&job, from, end, step), step).await?
     };
     let total: Tally = series.tallies.iter().copied().sum();
     let jobs = std::slice::from_ref(&job.name);
@@ -123,12 +119,12 @@ pub async fn stats(
     let runs = if is_dense { Vec::new() } else { monitor.runs(filter).await? };
     let is_dense = is_dense || runs.len() > RUNS_READ;
     let durations = if is_dense {
-        series.medians(&monitor, &ids, until).await?
+        series.medians(monitor, &ids, until).await?
     } else {
         runs.iter().rev().filter_map(|(_, run)| point(run)).collect()
     };
     if !is_dense && step == Span::HOUR && query.from.is_none() && query.until.is_none() {
-        series = series.zoomed(&monitor, &job, &ids, now).await?;
+        series = series.zoomed(monitor, &job, &ids, now).await?;
     }
     let bucket = |(&from, &Tally { expected, succeeded, failed, missed, other, .. })| Bucket {
         from,
@@ -138,7 +134,7 @@ pub async fn stats(
         missed,
         other,
     };
-    Ok(Json(Stats {
+    Ok(Stats {
         range,
         from,
         until,
@@ -147,11 +143,11 @@ pub async fn stats(
         durations,
         daily_medians: is_dense,
         success_rate: series.tallies.into_iter().sum::<Tally>().success_rate(),
-    }))
+    })
 }
 
-fn start_of(query: &StatsQuery, job: &Job, until: Timestamp) -> Result<(Range, Timestamp), ApiError> {
-    let refuse = |why: &str| Err(service::Error::invalid(why).into());
+fn start_of(query: &StatsQuery, job: &Job, until: Timestamp) -> Result<(Range, Timestamp)> {
+    let refuse = |why: &str| Err(Error::invalid(why));
     match (query.range, query.from) {
         (Some(_), Some(_)) => refuse("give `range` or `from`, not both"),
         (None, Some(from)) if from >= until => refuse("`from` must be before `until`"),
