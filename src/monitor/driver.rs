@@ -76,6 +76,7 @@ impl Role {
         if monitor.store.is_shared() {
             tracing::info!("this replica {}", if leads { "leads" } else { "follows" });
         }
+        monitor.store.make_room(monitor.config().retention).await;
         let loading = async {
             Ok(if leads {
                 Self::Leader(Leader::take_over(monitor.clone()).await?.into())

@@ -23,7 +23,7 @@ pub struct RunFilter<'a> {
 impl Monitor {
     /// Every id that the job has had.
     pub fn job_ids(&self, name: &str) -> Vec<JobId> {
-        self.live().engine.job(name).map(|job| vec![job.id()]).unwrap_or_default()
+        self.live().engine.job(name).map(|job| job.ids().collect()).unwrap_or_default()
     }
 
     /// Each with its job, open ones included, the latest to start first.

@@ -50,7 +50,7 @@ impl Digest {
         let (live, config, language) = (monitor.live(), monitor.config(), receiver.language);
         let mut jobs: Vec<(Name, [u64; 3])> = Vec::new();
         for watched in live.engine.jobs() {
-            let own: Tally = [watched.id()].iter().filter_map(|id| figures.get(id).copied()).sum();
+            let own: Tally = watched.ids().filter_map(|id| figures.get(&id).copied()).sum();
             jobs.push((watched.job.name.clone(), [own.succeeded, own.failed, own.missed].map(i64::unsigned_abs)));
         }
         let totals = [0, 1, 2].map(|index| jobs.iter().map(|(_, counts)| counts[index]).sum());

@@ -4,6 +4,7 @@ mod http;
 mod log_reader;
 mod poller;
 mod reload;
+mod retention;
 mod tls;
 mod workers;
 

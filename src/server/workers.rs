@@ -92,19 +92,6 @@ async fn run(task: Task, monitor: Monitor, stop: CancellationToken) {
         Task::Poll(source) => poller::run(monitor, *source, stop).await,
         Task::Digest(receiver, times) => digest::run(monitor, *receiver, times, stop).await,
         Task::Heartbeat(url) => heartbeat::run(monitor, url, stop).await,
-        Task::Retention(retention) => expire(monitor, retention, stop).await,
-    }
-}
-
-async fn expire(monitor: Monitor, retention: Span, stop: CancellationToken) {
-    let pause = (retention / 10).clamp(Span::SECOND, Span::HOUR).to_std();
-    // Not at once: a start has enough to do.
-    let mut next = pause.min(Duration::from_secs(60));
-    while stop.run_until_cancelled(tokio::time::sleep(std::mem::replace(&mut next, pause))).await.is_some() {
-        for (receiver, count) in monitor.store.queue_lengths().await.unwrap_or_default() {
-            if monitor.config().receiver(&receiver).is_none() && monitor.store.drop_queue(&receiver).await.is_ok() {
-                tracing::warn!("dropped {count} notices for {receiver}, which is no longer a receiver");
-            }
-        }
+        Task::Retention(retention) => super::retention::run(monitor, retention, stop).await,
     }
 }

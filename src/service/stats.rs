@@ -104,12 +104,13 @@ pub async fn get(monitor: &Monitor, caller: &Caller, name: &str, query: &StatsQu
     let until = query.until.unwrap_or(now);
     let (range, from) = start_of(query, &job, until)?;
     let step = if until - from <= Span::DAY * 2 { Span::HOUR } else { Span::DAY };
-    let mut series = if query.from.is_none() && query.until.is_none() && step == Span::DAY {
-        Series::of_days(monitor, &job, &ids, from, now).await?
+    // Up to now, the last bucket is taken whole: that needs no rows, and holds a run that came a little early.
+    let whole = if step == Span::DAY { job.zone.day_start(job.zone.day(now) + 1) } else { next_bound(now, step) };
+    let bounds = bounds(&job, from, query.until.unwrap_or(whole), step);
+    let mut series = if step == Span::DAY {
+        Series::of_days(&monitor, &job, &ids, bounds).await?
     } else {
-        // Up to now, the last hour is taken whole: that needs no rows, and holds a run that came a little early.
-        let end = query.until.unwrap_or_else(|| next_bound(now, Span::HOUR));
-        Series::between(monitor, &ids, bounds(&job, from, end, step), step).await?
+        Series::between(&monitor, &ids, bounds, step).await?
     };
     let total: Tally = series.tallies.iter().copied().sum();
     let jobs = std::slice::from_ref(&job.name);
@@ -201,16 +202,20 @@ impl Series {
     }
 
     /// Each run stays in the day that it counted in, even if the job's zone has changed since.
-    async fn of_days(
-        monitor: &Monitor,
-        job: &Job,
-        ids: &[JobId],
-        from: Timestamp,
-        now: Timestamp,
-    ) -> store::Result<Self> {
-        let (first, last) = (job.zone.day(from), job.zone.day(now));
-        let bounds = (first..=last + 1).map(|day| job.zone.day_start(day)).collect();
-        Ok(Self { bounds, tallies: monitor.store.figures_of_days(ids, first..=last).await?, step: Span::DAY })
+    async fn of_days(monitor: &Monitor, job: &Job, ids: &[JobId], bounds: Vec<Timestamp>) -> store::Result<Self> {
+        let (zone, store) = (&job.zone, &monitor.store);
+        let first = zone.day(bounds[0]);
+        let days = store.figures_of_days(ids, first..=zone.day(bounds[bounds.len() - 1])).await?;
+        let mut tallies = Vec::new();
+        for pair in bounds.windows(2) {
+            let day = zone.day(pair[0]);
+            if pair == [zone.day_start(day), zone.day_start(day + 1)] {
+                tallies.push(days.get((day - first) as usize).copied().unwrap_or_default());
+            } else {
+                tallies.extend(store.figures_between(ids, pair).await?);
+            }
+        }
+        Ok(Self { bounds, tallies, step: Span::DAY })
     }
 
     /// Hours in which a young job has nothing give way to shorter buckets.
@@ -226,12 +231,10 @@ impl Series {
         let mut bounds = bounds(job, from.min(next_bound(now, step) - step * 12), now + Span::MILLISECOND, step);
         bounds.pop();
         bounds.extend(self.bounds.last());
-        let finer = Self::between(monitor, ids, bounds, step).await?;
-        // Short buckets are counted from rows, which a short retention may have taken.
-        let count = |series: &Self| {
-            series.tallies.iter().map(|it| it.succeeded + it.failed + it.missed + it.other).sum::<i64>()
-        };
-        Ok(if count(&finer) >= count(&self) { finer } else { self })
+        if monitor.store.countable(&bounds).await? != bounds {
+            return Ok(self);
+        }
+        Self::between(monitor, ids, bounds, step).await
     }
 
     async fn medians(&self, monitor: &Monitor, jobs: &[JobId], until: Timestamp) -> store::Result<Vec<Point>> {

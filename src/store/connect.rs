@@ -76,8 +76,11 @@ impl Backend {
         // Nothing is written, not even a setting, before the format is known to be ours.
         let version = schema::version(&mut connection, self.is_sqlite()).await?;
         if self.is_sqlite() {
-            // `auto_vacuum` takes hold only in a new file. It lets retention give space back.
-            let settings = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432";
+            if version == 0 {
+                // It takes hold only in a new file, and lets retention give space back.
+                sqlx::raw_sql("PRAGMA auto_vacuum = INCREMENTAL").execute(&mut connection).await?;
+            }
+            let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432";
             sqlx::raw_sql(settings).execute(&mut connection).await?;
         } else {
             // An acknowledgement must mean the same whatever the server's default is.

@@ -78,6 +78,7 @@ fn take_whole(period: Period, range: Range<Timestamp>, whole: &mut Vec<Range<Tim
 impl Store {
     /// The jobs' figures together, from each bound until the next. The bounds are in order.
     pub async fn figures_between(&self, jobs: &[JobId], bounds: &[Timestamp]) -> Result<Vec<Tally>> {
+        let bounds = &self.countable(bounds).await?;
         let mut buckets = vec![Tally::default(); bounds.len().saturating_sub(1)];
         self.add_up(Some(jobs), bounds, |_, time, tally| {
             let index = bounds.partition_point(|bound| *bound <= time).wrapping_sub(1);
@@ -92,7 +93,8 @@ impl Store {
     /// Every job's figures for a range. Ids of removed jobs may be among them.
     pub async fn figures_by_job(&self, range: Range<Timestamp>) -> Result<HashMap<JobId, Tally>> {
         let mut jobs: HashMap<JobId, Tally> = HashMap::default();
-        self.add_up(None, &[range.start, range.end], |job, _, tally| *jobs.entry(job).or_default() += tally).await?;
+        let bounds = self.countable(&[range.start, range.end]).await?;
+        self.add_up(None, &bounds, |job, _, tally| *jobs.entry(job).or_default() += tally).await?;
         Ok(jobs)
     }
 
@@ -106,6 +108,18 @@ impl Store {
     pub async fn figures_of_days_by_job(&self, days: RangeInclusive<i64>) -> Result<HashMap<JobId, Tally>> {
         let sums = self.add_up_days(None, days, "job", |job, _| job.0.cast_signed()).await?;
         Ok(sums.into_iter().map(|(job, tally)| (JobId(job.cast_unsigned()), tally)).collect())
+    }
+
+    /// Where retention has taken the rows, a bound moves back to its hour, and where it has taken the hours, to its day.
+    pub async fn countable(&self, bounds: &[Timestamp]) -> Result<Vec<Timestamp>> {
+        let mut bounds = bounds.to_vec();
+        for period in [Period::Hour, Period::Day] {
+            let expired = self.mark(period.mark()).await?.unwrap_or(Timestamp::MIN);
+            for bound in bounds.iter_mut().filter(|bound| **bound < expired) {
+                *bound = period.start(period.number(*bound));
+            }
+        }
+        Ok(bounds)
     }
 
     /// A view of the database, and a look at memory, such that each change is in exactly one of them.

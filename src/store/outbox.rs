@@ -5,7 +5,6 @@ use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use super::bulk::{Bulk, list};
 use super::{Attempt, Result, SetAside, Store, deliveries, set_aside};
 use crate::model::{Name, Notice};
-use crate::time::Timestamp;
 
 pub struct Queued {
     pub id: i64,
@@ -85,19 +84,6 @@ impl Store {
             .bind(receiver)
             .execute(&mut *self.writer().await?)
             .await?;
-        Ok(())
-    }
-
-    /// When something that is not in the outbox, such as a digest, was last sent.
-    pub async fn mark(&self, name: &str) -> Result<Option<Timestamp>> {
-        let select = sqlx::query_scalar("SELECT made FROM marks WHERE name = $1").bind(name);
-        Ok(select.fetch_optional(&self.0.readers).await?.map(Timestamp::from_millis))
-    }
-
-    pub async fn set_mark(&self, name: &str, time: Timestamp) -> Result<()> {
-        let upsert =
-            "INSERT INTO marks (name, made) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET made = excluded.made";
-        sqlx::query(upsert).bind(name).bind(time.millis()).execute(&mut *self.writer().await?).await?;
         Ok(())
     }
 }

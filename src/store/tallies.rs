@@ -35,6 +35,11 @@ impl Period {
         Timestamp::from_millis(number.saturating_mul(self.span().millis()))
     }
 
+    /// The mark before which nothing finer than this is left.
+    pub fn mark(self) -> &'static str {
+        if self == Self::Hour { "expired/runs" } else { "expired/hours" }
+    }
+
     /// The id of the row that holds a job's tally. Rows are in order of period.
     pub fn row(self, number: i64, job: JobId) -> i64 {
         (self as i64) << 60 | number.clamp(0, LAST_PERIOD) << 32 | i64::from((job.0 >> GROUP_BITS) as u32)

@@ -53,9 +53,8 @@ fn a_second_process_and_a_newer_format_are_refused() {
 }
 
 #[test]
-#[ignore = "retention is not in place"]
 fn retention_deletes_old_runs_and_spares_the_last_successes() {
-    let sidecar = Sidecar::start("retention: 1s");
+    let sidecar = Sidecar::start("retention: 1s\njobs: [{name: a}]");
     sidecar.send(
         (0..3000)
             .map(|run| format!("{}\n", json!({"job": "a", "event": "end", "exit_code": run % 2})))
