@@ -120,7 +120,7 @@ impl Log {
     /// Also makes the path relative to the working folder. An error gives the key at fault.
     pub(super) fn check(&mut self, folder: &Path) -> Result<(), Fault> {
         if !self.is_stdin() {
-            self.path = super::glob_in(folder, &self.path).map_err(|problem| ("path", problem))?;
+            self.path = super::disk::glob_in(folder, &self.path).map_err(|problem| ("path", problem))?;
         }
         if self.decoder().is_none() {
             return Err(("encoding", "cannot be read: give one such as utf-8, gbk, big5, shift_jis or latin1".into()));

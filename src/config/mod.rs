@@ -22,7 +22,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use access::{Scope, Tls, Token};
-use disk::glob_in;
 pub use disk::read_text;
 use file::File;
 use logs::Log;

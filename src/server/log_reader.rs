@@ -14,7 +14,7 @@ use crate::model::{Action, Event, Origin, Phase, Plan, Stated};
 use crate::monitor::{Monitor, Unavailable};
 use crate::sources::events::check_ahead;
 use crate::sources::logs::follower::{Backlog, Chunk, Follower, Stop};
-use crate::sources::logs::formats::{self, Found, Lines, Memory, Parser};
+use crate::sources::logs::formats::{self, Lines, ParsedEvent, Parser, ParserState};
 use crate::sources::logs::position;
 use crate::sources::logs::stdin::PIPE;
 use crate::time::{Span, Timestamp};
@@ -32,7 +32,7 @@ struct Reader {
     log: Log,
     plan: Arc<Plan>,
     parser: Parser,
-    memories: BTreeMap<PathBuf, Memory>,
+    memories: BTreeMap<PathBuf, ParserState>,
     /// The streams whose memory may differ from what is stored.
     changed_streams: BTreeSet<PathBuf>,
     /// The streams that gave lines in this round, and whether those were backlog.
@@ -147,7 +147,7 @@ impl Reader {
         let status = sources.entry(self.log.name.clone()).or_default();
         if self.has_matched || status.lines == 0 {
             status.warning = None;
-        } else if status.warning.is_none() && !self.memories.values().any(Memory::is_holding) {
+        } else if status.warning.is_none() && !self.memories.values().any(ParserState::is_holding) {
             let Log { name, format, .. } = &self.log;
             let warning = format!(
                 "no line has matched: check its {}, and try them with `tickwatch replay --log {name}`",
@@ -216,11 +216,11 @@ impl Reader {
         let memory = self.memories.entry(chunk.stream.to_owned()).or_default();
         let mut found = self.parser.read(&Lines { stream: chunk.stream, bytes: chunk.lines, first: 1, now }, memory);
         let is_holding = memory.is_holding();
-        found.extend(chunk.dropped_line.then(|| Found { line: 1, event: Err(formats::too_long()) }));
+        found.extend(chunk.dropped_line.then(|| ParsedEvent { line: 1, event: Err(formats::too_long()) }));
         self.changed_streams.insert(chunk.stream.to_owned());
         self.active.insert(chunk.stream.to_owned(), chunk.backlog);
         let (mut history, mut events, mut problems) = (Vec::new(), Vec::new(), Vec::new());
-        for Found { line, event } in found {
+        for ParsedEvent { line, event } in found {
             let timely = |event: Event| check_ahead(event.at(), now).map(|_| event).map_err(|it| format!("at: {it}"));
             match (event.and_then(timely), chunk.backlog) {
                 (Ok(event), Some(backlog)) if self.is_history(&event, backlog, now) => {
@@ -257,7 +257,7 @@ impl Reader {
         }
         let mut parts = follower.take_changes();
         for stream in std::mem::take(&mut self.changed_streams) {
-            let memory = self.memories.get(&stream).filter(|memory| **memory != Memory::default());
+            let memory = self.memories.get(&stream).filter(|memory| **memory != ParserState::default());
             parts.push(position::part(position::of_stream(&stream), memory));
         }
         let source = &self.log.name;

@@ -10,7 +10,7 @@ use tickwatch::model::diagnosis::Language;
 use tickwatch::model::{Action, Event, Origin};
 use tickwatch::schedule::{Cron, Dialect};
 use tickwatch::sources::events::read_body;
-use tickwatch::sources::logs::formats::{Lines, Memory, Parser};
+use tickwatch::sources::logs::formats::{Lines, Parser, ParserState};
 use tickwatch::time::{Span, Timestamp};
 
 use crate::sim::{Dice, Sim, time};
@@ -159,7 +159,7 @@ fn log_formats() {
     fuzz(&corpus, 20, 100, |dice, bytes| {
         let (mut sim, now) = (Sim::new("", time("2027-01-03T00:00:00Z")), time("2027-01-03T00:00:00Z"));
         for parser in &parsers {
-            let mut memory = Memory::default();
+            let mut memory = ParserState::default();
             let found = [bytes, &[]]
                 .map(|bytes| parser.read(&Lines { stream: Path::new("a"), bytes, first: 1, now }, &mut memory));
             judge(&mut sim, dice, found.into_iter().flatten().filter_map(|found| found.event.ok()).collect());

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 use tickwatch::model::{Action, Origin, Run, text};
-use tickwatch::sources::logs::formats::{Lines, Memory, Parser};
+use tickwatch::sources::logs::formats::{Lines, Parser, ParserState};
 use tickwatch::time::Span;
 
 use crate::sim::{Sim, time};
@@ -15,7 +15,7 @@ pub fn read(log: &str, jobs: &str, bytes: &[u8]) -> Vec<(String, Run)> {
     let now = time("2027-01-03T12:00:00Z");
     let config = format!("defaults: {{timezone: UTC}}\njobs: [{jobs}]\nlogs: [{{name: a, path: a, {log}}}]");
     let mut sim = Sim::new(&config, now);
-    let (parser, mut memory) = (Parser::new(&sim.config.logs[0], &sim.config.plan), Memory::default());
+    let (parser, mut memory) = (Parser::new(&sim.config.logs[0], &sim.config.plan), ParserState::default());
     for bytes in bytes.split_inclusive(|byte| *byte == b'\n').chain([&[][..]]) {
         let found = parser.read(&Lines { stream: Path::new("a"), bytes, first: 1, now }, &mut memory);
         let events = found.into_iter().map(|found| found.event.unwrap()).collect();

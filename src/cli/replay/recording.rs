@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::config::logs::Format;
 use crate::model::{Event, Name, Origin, Plan, Stated, limits};
 use crate::sources::events::{Written, check_ahead};
-use crate::sources::logs::formats::{self, Found, Lines, Memory, Parser};
+use crate::sources::logs::formats::{self, Lines, ParsedEvent, Parser, ParserState};
 use crate::time::{Span, Timestamp};
 
 /// A line may stand this many places from where its time puts it.
@@ -38,7 +38,7 @@ struct Recording {
     has_ended: bool,
     /// Whether it is known yet if its lines give a year.
     is_year_checked: bool,
-    memory: Memory,
+    memory: ParserState,
     waiting: VecDeque<Box<Arrival>>,
 }
 
@@ -69,8 +69,8 @@ impl AsLog {
     /// The time that the first event is given, if its line has no year.
     fn guessed_time(&self, lines: &Lines) -> Option<Stated> {
         let first_time = |now| {
-            let read = |bytes, memory: &mut Memory| self.parser.read(&Lines { bytes, now, ..*lines }, memory);
-            let mut memory = Memory::default();
+            let read = |bytes, memory: &mut ParserState| self.parser.read(&Lines { bytes, now, ..*lines }, memory);
+            let mut memory = ParserState::default();
             let mut found = [lines.bytes, &[]].into_iter().flat_map(|bytes| read(bytes, &mut memory));
             found.find_map(|found| found.event.ok()?.at())
         };
@@ -105,7 +105,7 @@ impl Recordings {
                 input,
                 has_ended: false,
                 is_year_checked: false,
-                memory: Memory::default(),
+                memory: ParserState::default(),
                 waiting: VecDeque::new(),
             })
         });
@@ -206,7 +206,7 @@ impl Recordings {
                 self.progress.suspend(|| eprintln!("{note}"));
             }
         }
-        for Found { line, event } in found {
+        for ParsedEvent { line, event } in found {
             self.matches.note(&self.files[index].name, line, &event);
             let arrival = event.and_then(|event| {
                 let at = event.at().ok_or(NO_DATE)?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::formats::Memory;
+use super::formats::ParserState;
 use super::listing::FileId;
 
 /// When the files were last listed.
@@ -45,6 +45,6 @@ pub fn of_stream(stream: &Path) -> String {
     format!("{STREAM}{}", stream.display())
 }
 
-pub fn memories<'a>(parts: impl Iterator<Item = (&'a str, &'a str)>) -> BTreeMap<PathBuf, Memory> {
+pub fn memories<'a>(parts: impl Iterator<Item = (&'a str, &'a str)>) -> BTreeMap<PathBuf, ParserState> {
     parts.filter_map(|(name, content)| Some((name.strip_prefix(STREAM)?.into(), read(name, content)?))).collect()
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::cron_line::{Entry, Message};
 use super::framing::Fragments;
 use super::owners::{Index, Owners};
-use super::{Found, Line, command, hosts};
+use super::{Line, ParsedEvent, command, hosts};
 use crate::config::logs::Log;
 use crate::model::{Job, JobEvent, Name, Phase, Plan, Stated, Status, text};
 use crate::schedule::Zone;
@@ -28,7 +28,7 @@ pub struct Commands {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Open {
+struct OpenRun {
     job: Name,
     run_id: Name,
     host: Option<Name>,
@@ -43,19 +43,19 @@ struct Open {
 
 /// The hosts whose cron logs ends. Debian's logs none by default. A line that names no host counts as the empty name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct WithEnds(BTreeSet<Name>);
+pub struct HostsLoggingEnds(BTreeSet<Name>);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Memory {
-    open: Vec<Open>,
+pub struct CronState {
+    open: Vec<OpenRun>,
     /// Since each daemon started.
-    with_ends: WithEnds,
+    with_ends: HostsLoggingEnds,
     /// By host, why the command that BusyBox logs next did not start.
     errors: BTreeMap<Name, String>,
 }
 
-impl WithEnds {
+impl HostsLoggingEnds {
     /// Looks ahead, so that a host's first start is not taken for all that it will log.
     pub fn among(lines: &str, now: Timestamp) -> Self {
         let mut found = Self::default();
@@ -80,7 +80,7 @@ impl WithEnds {
     }
 }
 
-impl Open {
+impl OpenRun {
     fn new(job: Name, entry: &Entry, pid: u32, print: u64, started: Timestamp) -> Self {
         let run_id = format!("{pid}@{}", started.secs()).into();
         Self { job, run_id, host: entry.host.clone(), print, pid, started, failed_by: None, output: String::new() }
@@ -102,12 +102,12 @@ impl Open {
     }
 }
 
-impl Memory {
-    fn on_host<'a>(&'a mut self, host: &'a Option<Name>) -> impl DoubleEndedIterator<Item = &'a mut Open> {
+impl CronState {
+    fn on_host<'a>(&'a mut self, host: &'a Option<Name>) -> impl DoubleEndedIterator<Item = &'a mut OpenRun> {
         self.open.iter_mut().filter(|open| hosts::same(&open.host, host))
     }
 
-    fn start(&mut self, open: Open, will_end: bool) -> JobEvent {
+    fn start(&mut self, open: OpenRun, will_end: bool) -> JobEvent {
         if !will_end {
             self.open.retain(|other| other.job != open.job || other.host != open.host);
         }
@@ -123,12 +123,12 @@ impl Memory {
     fn end(&mut self, entry: &Entry, job_pid: Option<u32>, prints: [u64; 2]) -> Option<JobEvent> {
         self.with_ends.0.insert(entry.host.clone().unwrap_or_default());
         // Without the job's pid, the end is logged by its parent, whose own is just below.
-        let distance = |open: &Open| match (job_pid, open.failed_by) {
+        let distance = |open: &OpenRun| match (job_pid, open.failed_by) {
             (Some(pid), _) => (pid == open.pid).then_some(0),
             (None, Some(parent)) if parent != open.pid => (parent == entry.pid).then_some(0),
             (None, _) => Some(open.pid.wrapping_sub(entry.pid)),
         };
-        let is_same = |open: &Open| prints.contains(&open.print) && hosts::same(&open.host, &entry.host);
+        let is_same = |open: &OpenRun| prints.contains(&open.print) && hosts::same(&open.host, &entry.host);
         let same = self.open.iter().enumerate().filter(|(_, open)| is_same(open));
         let (_, index) = same.filter_map(|(index, open)| Some((distance(open)?, index))).min()?;
         let open = self.open.remove(index);
@@ -168,14 +168,14 @@ impl Commands {
         (user, pid, logged): (&str, u32, &str),
         candidates: &[Job],
         time: Timestamp,
-        memory: &Memory,
-    ) -> Result<Option<Open>, String> {
+        state: &CronState,
+    ) -> Result<Option<OpenRun>, String> {
         let (masked, host) = (command::masked(logged), &entry.host);
         let print = command::fingerprint(user, &masked);
         let candidates = candidates.iter().filter(|job| job.rules.user.as_ref().is_none_or(|own| own == user));
         let just_started = |job: &Job| {
-            let is_recent = |other: &Open| time - other.started < Span::from_secs(30);
-            memory.open.iter().any(|other| other.job == job.name && other.host == *host && is_recent(other))
+            let is_recent = |other: &OpenRun| time - other.started < Span::from_secs(30);
+            state.open.iter().any(|other| other.job == job.name && other.host == *host && is_recent(other))
         };
         let mut job = None;
         // Commands that are written out with their secrets may differ in nothing else.
@@ -188,7 +188,7 @@ impl Commands {
         if job.is_none() {
             job = self.owners.choose(candidates, host, time, just_started)?;
         }
-        Ok(job.or_else(|| self.job_by_name(&masked, print, host)).map(|job| Open::new(job, entry, pid, print, time)))
+        Ok(job.or_else(|| self.job_by_name(&masked, print, host)).map(|job| OpenRun::new(job, entry, pid, print, time)))
     }
 
     fn job_by_name(&self, masked: &str, print: u64, host: &Option<Name>) -> Option<Name> {
@@ -202,36 +202,42 @@ impl Commands {
     }
 
     /// `ahead` is from the lines around this one.
-    pub(super) fn read(&self, line: &Line, now: Timestamp, ahead: &WithEnds, memory: &mut Memory) -> Option<Found> {
+    pub(super) fn read(
+        &self,
+        line: &Line,
+        now: Timestamp,
+        ahead: &HostsLoggingEnds,
+        state: &mut CronState,
+    ) -> Option<ParsedEvent> {
         let entry = Entry::parse(line, now)?;
         let time = entry.at.map_or(now, |at| at.resolve(&self.zone, now));
-        let event = self.event(&entry, time, ahead, memory).transpose()?;
+        let event = self.event(&entry, time, ahead, state).transpose()?;
         let at = entry.at.map(|_| Stated::Instant(time));
-        Some(Found::of(line.number, event.map(|event| JobEvent { at, ..event })))
+        Some(ParsedEvent::of(line.number, event.map(|event| JobEvent { at, ..event })))
     }
 
     fn event(
         &self,
         entry: &Entry,
         time: Timestamp,
-        ahead: &WithEnds,
-        memory: &mut Memory,
+        ahead: &HostsLoggingEnds,
+        state: &mut CronState,
     ) -> Result<Option<JobEvent>, String> {
         let (Some(message), host) = (entry.message(), &entry.host) else { return Ok(None) };
         Ok(match message {
             Message::Start { user, pid, command } => {
                 let candidates = self.jobs.get(&command::masked(command));
-                let open = self.open(entry, (user, pid.unwrap_or(entry.pid), command), candidates, time, memory)?;
-                let will_end = ahead.has(host) || memory.with_ends.has(host);
-                open.map(|open| memory.start(open, will_end))
+                let open = self.open(entry, (user, pid.unwrap_or(entry.pid), command), candidates, time, state)?;
+                let will_end = ahead.has(host) || state.with_ends.has(host);
+                open.map(|open| state.start(open, will_end))
             }
             Message::End { user, pid, command } => {
                 // A stored position may hold the print of a command that was not masked.
                 let spellings = [command::masked(command), command::spelled(command)];
-                memory.end(entry, pid, spellings.map(|command| command::fingerprint(user, &command)))
+                state.end(entry, pid, spellings.map(|command| command::fingerprint(user, &command)))
             }
             Message::Exit { pid, code } => {
-                let open = memory.on_host(host).rfind(|open| open.pid == pid);
+                let open = state.on_host(host).rfind(|open| open.pid == pid);
                 let mut event = open.and_then(|open| open.fail(entry.pid, ""));
                 if let Some(event) = &mut event {
                     event.details_mut().exit_code = code;
@@ -239,30 +245,30 @@ impl Commands {
                 event
             }
             Message::SetupError => {
-                let open = memory.on_host(host).rfind(|open| open.pid == entry.pid && time - open.started < Span::HOUR);
+                let open = state.on_host(host).rfind(|open| open.pid == entry.pid && time - open.started < Span::HOUR);
                 open.and_then(|open| open.fail(entry.pid, entry.text.trim_start_matches("(CRON) ")))
             }
-            Message::Output(output) => memory.output(entry, output),
+            Message::Output(output) => state.output(entry, output),
             Message::DaemonStart => {
-                memory.with_ends.remove(host);
+                state.with_ends.remove(host);
                 None
             }
             Message::BusyBoxError => {
-                if memory.errors.len() < OPEN {
-                    memory.errors.insert(host.clone().unwrap_or_default(), text::clip(&entry.text, 200));
+                if state.errors.len() < OPEN {
+                    state.errors.insert(host.clone().unwrap_or_default(), text::clip(&entry.text, 200));
                 }
                 None
             }
             Message::BusyBoxStart { user, pid, command } => {
-                let error = memory.errors.remove(host.as_deref().unwrap_or_default());
+                let error = state.errors.remove(host.as_deref().unwrap_or_default());
                 let error = error.or_else(|| (pid == 0).then(|| "crond could not start it".into()));
                 let mut candidates = self.uncommented.get(&command::masked(command));
                 if candidates.is_empty() {
                     candidates = self.uncommented.get(&command::masked(command::before_percent(command)));
                 }
-                match (self.open(entry, (user, pid, command), candidates, time, memory)?, error) {
+                match (self.open(entry, (user, pid, command), candidates, time, state)?, error) {
                     (Some(mut open), Some(error)) => open.fail(pid, &error),
-                    (open, _) => open.map(|open| memory.start(open, false)),
+                    (open, _) => open.map(|open| state.start(open, false)),
                 }
             }
         })

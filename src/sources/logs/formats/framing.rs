@@ -32,7 +32,10 @@ fn docker(line: &str) -> Option<Frame<'_>> {
 }
 
 fn cri(line: &str) -> Option<Frame<'_>> {
-    let (time, rest) = line.split_once(' ').filter(|_| line.as_bytes().get(10) == Some(&b'T'))?;
+    if line.as_bytes().get(10) != Some(&b'T') {
+        return None;
+    }
+    let (time, rest) = line.split_once(' ')?;
     let (stream, rest) = rest.split_at_checked(6).filter(|(stream, _)| matches!(*stream, "stdout" | "stderr"))?;
     let (tag, text) = rest.strip_prefix(' ').map(|rest| rest.split_once(' ').unwrap_or((rest, "")))?;
     tag.starts_with(['F', 'P']).then(|| Frame { log: text.into(), stream, time, is_partial: tag.starts_with('P') })

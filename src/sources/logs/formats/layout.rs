@@ -76,7 +76,8 @@ impl Layout {
     pub fn new(log: &Log) -> Self {
         let usual = USUAL_FIELDS.map(|(name, paths)| (name.into(), paths.iter().map(|path| (*path).into()).collect()));
         let by_event = log.format == Format::Json && log.start.is_empty() && log.end.is_empty();
-        let own_names = EVENT_FIELDS.into_iter().filter(|_| by_event).map(|name| (name.into(), vec![name.into()]));
+        let event_fields: &[&str] = if by_event { &EVENT_FIELDS } else { &[] };
+        let own_names = event_fields.iter().map(|&name| (name.into(), vec![name.into()]));
         let mapped = log.fields.iter().map(|(name, path)| (name.clone(), vec![path.clone()]));
         Self { format: log.format, fields: usual.into_iter().chain(own_names).chain(mapped).collect() }
     }

@@ -8,6 +8,7 @@ mod framing;
 mod header;
 mod hosts;
 mod layout;
+mod line;
 mod object;
 mod owners;
 mod quartz;
@@ -17,15 +18,16 @@ mod stamp;
 mod systemd;
 mod threads;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
+use line::Line;
+pub use line::{Lines, ParsedEvent};
 pub use owners::conflicts;
 use serde::{Deserialize, Serialize};
 
 use crate::config::logs::{Format, Log};
-use crate::model::{Event, JobEvent, Name, Plan, Stated, limits};
+use crate::model::{Event, Name, Plan, Stated, limits};
 use crate::schedule::Zone;
 use crate::sources::events::Written;
 use crate::time::Timestamp;
@@ -33,51 +35,20 @@ use crate::time::Timestamp;
 /// What a format remembers from one line of a stream to the next.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Memory {
+pub struct ParserState {
     fragments: framing::Fragments,
-    rules: rules::Memory,
-    cron: cron::Memory,
-    systemd: systemd::Memory,
+    rules: rules::RulesState,
+    cron: cron::CronState,
+    systemd: systemd::SystemdState,
     /// The host whose discovered jobs have plain names. Every stream of a log has the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     first_host: Option<Name>,
 }
 
-impl Memory {
+impl ParserState {
     /// Whether an event waits to see the lines after it, which may be its stack trace.
     pub fn is_holding(&self) -> bool {
         self.rules.is_holding()
-    }
-}
-
-/// Whole lines of one stream.
-pub struct Lines<'a> {
-    pub stream: &'a Path,
-    /// None, when the stream has gone quiet, lets go of what is held.
-    pub bytes: &'a [u8],
-    /// The number of the first.
-    pub first: usize,
-    /// A time without a year is the latest that is not over a day after this.
-    pub now: Timestamp,
-}
-
-/// One line, out of its container's frame.
-struct Line<'a> {
-    number: usize,
-    text: &'a str,
-    /// When the container's runtime saw it.
-    framed_at: Option<Stated>,
-}
-
-/// An event, or why a line that should have been one is not.
-pub struct Found {
-    pub line: usize,
-    pub event: Result<Event, String>,
-}
-
-impl Found {
-    fn of(line: usize, event: Result<JobEvent, String>) -> Self {
-        Self { line, event: event.map(Event::Job) }
     }
 }
 
@@ -117,40 +88,40 @@ impl Parser {
     }
 
     /// Takes up what a stream remembers of its whole log. Call it for each before a new stream is read.
-    pub fn recall(&self, memory: &Memory) {
-        if let Some((owners, host)) = self.owners().zip(memory.first_host.as_ref()) {
+    pub fn recall(&self, state: &ParserState) {
+        if let Some((owners, host)) = self.owners().zip(state.first_host.as_ref()) {
             owners.first_host.get_or_init(|| host.clone());
         }
     }
 
-    pub fn read(&self, lines: &Lines, memory: &mut Memory) -> Vec<Found> {
+    pub fn read(&self, lines: &Lines, state: &mut ParserState) -> Vec<ParsedEvent> {
         let (text, ..) = self.encoding.decode(lines.bytes);
         let mut found = Vec::new();
         let with_ends = match self.reader {
-            Reader::Cron(_) => cron::WithEnds::among(&text, lines.now),
-            _ => cron::WithEnds::default(),
+            Reader::Cron(_) => cron::HostsLoggingEnds::among(&text, lines.now),
+            _ => cron::HostsLoggingEnds::default(),
         };
-        self.recall(memory);
+        self.recall(state);
         for (number, raw) in (lines.first..).zip(text.lines()) {
-            let Some((text, framed_at)) = memory.fragments.unframe(raw) else { continue };
+            let Some((text, framed_at)) = state.fragments.unframe(raw) else { continue };
             if text.len() > limits::LINE_BYTES {
-                found.push(Found { line: number, event: Err(too_long()) });
+                found.push(ParsedEvent { line: number, event: Err(too_long()) });
             } else if !text.trim_ascii().is_empty() {
                 let line = Line { number, text: &text, framed_at };
                 match &self.reader {
-                    Reader::Events => found.push(Found { line: number, event: event(&line) }),
-                    Reader::Rules(rules) => rules.read(&line, lines, &mut memory.rules, &mut found),
+                    Reader::Events => found.push(ParsedEvent { line: number, event: event(&line) }),
+                    Reader::Rules(rules) => rules.read(&line, lines, &mut state.rules, &mut found),
                     Reader::Cron(commands) => {
-                        found.extend(commands.read(&line, lines.now, &with_ends, &mut memory.cron))
+                        found.extend(commands.read(&line, lines.now, &with_ends, &mut state.cron))
                     }
-                    Reader::Systemd(units) => units.read(&line, &mut memory.systemd, &mut found),
+                    Reader::Systemd(units) => units.read(&line, &mut state.systemd, &mut found),
                 }
             }
         }
         if lines.bytes.is_empty() {
-            memory.rules.release(|_| true, &mut found);
+            state.rules.release(|_| true, &mut found);
         }
-        memory.first_host = self.owners().and_then(|owners| owners.first_host.get().cloned());
+        state.first_host = self.owners().and_then(|owners| owners.first_host.get().cloned());
         let host = self.host.clone().or_else(|| framing::pod(lines.stream));
         for event in found.iter_mut().filter_map(|found| found.event.as_mut().ok()) {
             let (at, own_host, listed) = match event {

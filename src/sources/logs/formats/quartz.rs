@@ -17,7 +17,9 @@ pub const RULES: [(&str, Phase); 7] = [
 
 /// Leaves out the default group, unless the config has it, and takes Quartz's own time if the logger gave none.
 pub fn complete(event: &mut JobEvent, line: &str, plan: &Plan) {
-    if let Some(name) = event.job.strip_prefix("DEFAULT.").filter(|_| !plan.jobs.contains_key(&event.job)) {
+    if let Some(name) = event.job.strip_prefix("DEFAULT.")
+        && !plan.jobs.contains_key(&event.job)
+    {
         event.job = name.into();
     }
     let own_time = || {

@@ -10,12 +10,12 @@ use super::layout::{Layout, Record};
 use super::spring::Uncaught;
 use super::stamp::Stamp;
 use super::threads::Threads;
-use super::{Found, Line, Lines, captures, quartz, spring, stamp};
+use super::{Line, Lines, ParsedEvent, captures, quartz, spring, stamp};
 use crate::config::logs::{Format, Log};
 use crate::model::{JobEvent, Name, Phase, Plan, Status, limits, text};
 
 /// How many lines of other threads may come between a run's end and the exception that it ended with.
-const PATIENCE: u32 = 100;
+const MOST_LINES_BETWEEN: u32 = 100;
 pub const SUCCESS: Phase = Phase::End(Status::Success);
 pub const FAILURE: Phase = Phase::End(Status::Failure);
 const EVENT_WORDS: [(&str, Phase); 4] = [
@@ -29,7 +29,7 @@ static TRACE: LazyLock<Option<Regex>> =
 
 /// An end that waits for the lines after it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Held {
+pub struct PendingEnd {
     line: usize,
     event: JobEvent,
     thread: Option<Name>,
@@ -43,20 +43,20 @@ pub struct Held {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Memory {
+pub struct RulesState {
     threads: Threads,
-    held: Vec<Held>,
+    held: Vec<PendingEnd>,
 }
 
-impl Memory {
+impl RulesState {
     pub fn is_holding(&self) -> bool {
         !self.held.is_empty()
     }
 
-    pub fn release(&mut self, mut due: impl FnMut(&mut Held) -> bool, found: &mut Vec<Found>) {
-        let is_news = |held: &Held| !held.event.job.is_empty() && held.counted.as_ref() != Some(&held.event.job);
+    pub fn release(&mut self, mut due: impl FnMut(&mut PendingEnd) -> bool, found: &mut Vec<ParsedEvent>) {
+        let is_news = |held: &PendingEnd| !held.event.job.is_empty() && held.counted.as_ref() != Some(&held.event.job);
         let released = self.held.extract_if(.., |held| due(held)).filter(is_news);
-        found.extend(released.map(|held| Found::of(held.line, Ok(held.event))));
+        found.extend(released.map(|held| ParsedEvent::of(held.line, Ok(held.event))));
     }
 }
 
@@ -92,7 +92,7 @@ impl Rules {
         candidates.iter().find(|(regex, _)| regex.is_match(text)).map(|(regex, phase)| (regex, *phase, text))
     }
 
-    pub(super) fn read(&self, line: &Line, lines: &Lines, memory: &mut Memory, found: &mut Vec<Found>) {
+    pub(super) fn read(&self, line: &Line, lines: &Lines, state: &mut RulesState, found: &mut Vec<ParsedEvent>) {
         let text = text::plain(line.text);
         let record = self.layout.record(&text);
         let mut matched = record.readings().find_map(|text| self.find(text));
@@ -103,13 +103,13 @@ impl Rules {
                 matched = None;
             }
         }
-        if matched.is_none() && !memory.is_holding() {
+        if matched.is_none() && !state.is_holding() {
             return;
         }
         let stamp = stamp::leading(&text, self.log.timestamp.as_deref(), lines.now);
         let may_continue =
             record.object.is_none() && uncaught.is_none() && !matches!(matched, Some((_, Phase::Start | SUCCESS, _)));
-        if let Some(held) = memory.held.last_mut().filter(|held| held.passed == 0 && held.event.phase == FAILURE)
+        if let Some(held) = state.held.last_mut().filter(|held| held.passed == 0 && held.event.phase == FAILURE)
             && may_continue
             && stamp.is_none()
             && (held.stamped || TRACE.as_ref().is_some_and(|trace| trace.is_match(&text)))
@@ -122,29 +122,29 @@ impl Rules {
             _ => self.layout.values(&record).get("thread").map(|thread| Name::from(&**thread)),
         };
         // An `@Async` method says which job it is, whichever thread logged the start.
-        let is_job = |name: &str| self.plan.jobs.contains_key(name) || memory.threads.has_started(name);
+        let is_job = |name: &str| self.plan.jobs.contains_key(name) || state.threads.has_started(name);
         let method = uncaught.as_ref().and_then(|uncaught| uncaught.method);
         let named = method.and_then(|method| spring::job_of_method(method, is_job));
         // Most such methods are not jobs, so with no thread to go by, one fails only the job that is named for it.
         let is_stray = method.is_some() && named.is_none() && thread.is_none();
-        let threw = |held: &Held| match (&uncaught, &made) {
+        let threw = |held: &PendingEnd| match (&uncaught, &made) {
             (Some(uncaught), Some(Ok((event, _)))) if held.event.phase == SUCCESS && !is_stray => {
                 let is_same = named.as_ref().map_or(held.thread == thread, |job| *job == held.event.job);
                 is_same && uncaught.could_follow(&held.event, event.at)
             }
             _ => false,
         };
-        let amended = memory.held.iter().rposition(threw).map(|index| memory.held.remove(index).event);
-        let due = |held: &mut Held| {
+        let amended = state.held.iter().rposition(threw).map(|index| state.held.remove(index).event);
+        let due = |held: &mut PendingEnd| {
             held.passed += 1;
             held.event.phase != SUCCESS
-                || held.passed > PATIENCE
+                || held.passed > MOST_LINES_BETWEEN
                 || (made.is_some() && (held.thread == thread || held.thread.is_none()))
         };
-        memory.release(due, found);
+        state.release(due, found);
         let mut event = match made {
             Some(Ok((event, _))) => event,
-            Some(Err(problem)) => return found.push(Found::of(line.number, Err(problem))),
+            Some(Err(problem)) => return found.push(ParsedEvent::of(line.number, Err(problem))),
             None => return,
         };
         let mut counted = None;
@@ -155,22 +155,29 @@ impl Rules {
         } else if uncaught.is_some() {
             event.job = named.unwrap_or(event.job);
             let mut paired = event.clone();
-            let is_open = !is_stray && memory.threads.follow(&mut paired, &thread);
-            let has_failed = memory.threads.take_failure(&paired.job, &thread);
+            let is_open = !is_stray && state.threads.follow(&mut paired, &thread);
+            let has_failed = state.threads.take_failure(&paired.job, &thread);
             if is_open {
                 event = paired;
             } else if has_failed {
                 counted = Some(paired.job);
             }
-        } else if !self.pair(&mut event, &thread, lines, &mut memory.threads) {
+        } else if !self.pair(&mut event, &thread, lines, &mut state.threads) {
             return;
         }
         if event.phase == FAILURE || (event.phase == SUCCESS && self.log.format == Format::Spring) {
             let trace = self.layout.values(&record).remove("stack_trace").unwrap_or_default();
             trace.lines().for_each(|frame| self.extend_trace(&mut event, frame));
-            memory.held.push(Held { line: line.number, event, thread, stamped: stamp.is_some(), passed: 0, counted });
+            state.held.push(PendingEnd {
+                line: line.number,
+                event,
+                thread,
+                stamped: stamp.is_some(),
+                passed: 0,
+                counted,
+            });
         } else {
-            found.push(Found::of(line.number, Ok(event)));
+            found.push(ParsedEvent::of(line.number, Ok(event)));
         }
     }
 
@@ -207,10 +214,10 @@ impl Rules {
         }
         let went_wrong = matches!(event.phase, FAILURE | Phase::Error);
         let is_captured = captured.as_ref().is_some_and(|it| it.name("message").is_some());
-        match values.get("message").filter(|_| went_wrong || is_captured) {
-            Some(message) => event.details_mut().add_message(message),
+        match values.get("message") {
+            Some(message) if went_wrong || is_captured => event.details_mut().add_message(message),
             None if went_wrong => event.details_mut().add_message(&record.text),
-            None => {}
+            _ => {}
         }
         if event.job.is_empty() && matches!(phase, Phase::Start | Phase::OnlyStart) {
             return Err("job: the line names none: capture it with (?<job>…), map it in `fields`, or set `job`".into());

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::object::Object;
 use super::owners::{Index, Owners};
-use super::{Found, Line};
+use super::{Line, ParsedEvent};
 use crate::config::logs::Log;
 use crate::model::{Details, JobEvent, Name, Phase, Plan, Stated, Status, limits};
 use crate::time::Timestamp;
@@ -36,7 +36,7 @@ pub struct Units {
 
 /// A unit's latest run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Latest {
+struct LatestRun {
     invocation: Option<Name>,
     /// The start of a unit that no job names, kept back until it proves not to be a daemon.
     unsent: Option<JobEvent>,
@@ -53,7 +53,7 @@ struct Latest {
 
 /// By unit, host and, for a user's service, user.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Memory(BTreeMap<String, Latest>);
+pub struct SystemdState(BTreeMap<String, LatestRun>);
 
 pub fn time_and_host(entry: &Object) -> (Option<Stated>, Option<Name>) {
     let micros = entry.get("__REALTIME_TIMESTAMP").and_then(|micros| micros.parse::<i64>().ok());
@@ -79,22 +79,22 @@ impl Units {
         Ok(by_unit.or_else(|| namesakes.find_map(|name| self.owners.configured(name, host))))
     }
 
-    pub(super) fn read(&self, line: &Line, memory: &mut Memory, found: &mut Vec<Found>) {
+    pub(super) fn read(&self, line: &Line, state: &mut SystemdState, found: &mut Vec<ParsedEvent>) {
         if !line.text.starts_with('{') {
             return found
-                .push(Found::of(line.number, Err("not JSON: write this log with `journalctl -o json`".into())));
+                .push(ParsedEvent::of(line.number, Err("not JSON: write this log with `journalctl -o json`".into())));
         }
-        let is_running = |(key, run): (&String, &Latest)| {
+        let is_running = |(key, run): (&String, &LatestRun)| {
             run.ended.is_none() && key.split_once(' ').is_some_and(|(unit, _)| line.text.contains(unit))
         };
-        let may_matter = line.text.contains("\"MESSAGE_ID\"") || memory.0.iter().any(is_running);
+        let may_matter = line.text.contains("\"MESSAGE_ID\"") || state.0.iter().any(is_running);
         if let Some(entry) = may_matter.then(|| Object::parse(line.text)).flatten() {
-            let events = self.events(&entry, memory).into_iter().flatten().flatten();
-            found.extend(events.map(|event| Found::of(line.number, event)));
+            let events = self.events(&entry, state).into_iter().flatten().flatten();
+            found.extend(events.map(|event| ParsedEvent::of(line.number, event)));
         }
     }
 
-    fn events(&self, entry: &Object, memory: &mut Memory) -> Option<[Option<Result<JobEvent, String>>; 2]> {
+    fn events(&self, entry: &Object, state: &mut SystemdState) -> Option<[Option<Result<JobEvent, String>>; 2]> {
         let ((at, host), message) = (time_and_host(entry), entry.get("MESSAGE").unwrap_or_default());
         let is_users = name(entry, &["USER_UNIT", "_SYSTEMD_USER_UNIT"]).is_some() && entry.get("UNIT").is_none();
         let user = if is_users { entry.get("_UID").map(|uid| format!(" {uid}")) } else { None };
@@ -102,7 +102,7 @@ impl Units {
             format!("{unit} {}{}", host.as_deref().unwrap_or_default(), user.as_deref().unwrap_or_default())
         };
         let Some((unit, id)) = name(entry, &["UNIT", "USER_UNIT"]).zip(entry.get("MESSAGE_ID")) else {
-            let run = memory.0.get_mut(&key(&name(entry, &["_SYSTEMD_USER_UNIT", "_SYSTEMD_UNIT"])?))?;
+            let run = state.0.get_mut(&key(&name(entry, &["_SYSTEMD_USER_UNIT", "_SYSTEMD_UNIT"])?))?;
             run.details.add_message(&message);
             return None;
         };
@@ -114,39 +114,39 @@ impl Units {
             return None;
         }
         // A job that fails for a dependency or a condition carries the id of the run before, or none.
-        let is_same = |run: &Latest| {
+        let is_same = |run: &LatestRun| {
             (invocation.is_none() || run.invocation == invocation)
                 && run.ended.is_none_or(|ended| time - ended < crate::time::Span::SECOND)
         };
-        let is_known = memory.0.get(&key).is_some_and(is_same);
-        let begun = if is_known { memory.0.get(&key).and_then(|run| run.job.clone()) } else { None };
+        let is_known = state.0.get(&key).is_some_and(is_same);
+        let begun = if is_known { state.0.get(&key).and_then(|run| run.job.clone()) } else { None };
         let job = match begun.map_or_else(|| self.configured(short, &host, time), |job| Ok(Some(job))) {
             Ok(job) => job,
             Err(problem) => return Some([Some(Err(problem)), None]),
         };
         let name = job.clone().or_else(|| self.owners.discovered(short, &host))?;
         let event = |phase, run_id| JobEvent { at, host: host.clone(), run_id, ..JobEvent::new(name.clone(), phase) };
-        let logs_ends = memory.0.get(&key).is_some_and(|run| run.logs_ends);
-        let latest = |invocation| Latest { invocation, job: job.clone(), logs_ends, ..Latest::default() };
+        let logs_ends = state.0.get(&key).is_some_and(|run| run.logs_ends);
+        let latest = |invocation| LatestRun { invocation, job: job.clone(), logs_ends, ..LatestRun::default() };
         let status = match &*id {
             DONE if UNMET.as_ref().is_some_and(|unmet| unmet.is_match(&message)) => Status::Skipped,
             DONE if message.starts_with("Finished") => Status::Success,
-            DONE if job.is_none() => return memory.0.remove(&key).and(None),
+            DONE if job.is_none() => return state.0.remove(&key).and(None),
             DONE if is_known => return None,
             STARTING | DONE => {
                 let phase = if is_users && !logs_ends { Phase::OnlyStart } else { Phase::Start };
                 let start = event(phase, invocation.clone());
-                if memory.0.len() >= UNITS {
-                    memory.0.retain(|_, run| run.ended.is_none());
+                if state.0.len() >= UNITS {
+                    state.0.retain(|_, run| run.ended.is_none());
                 }
                 let (sent, unsent) = if job.is_some() { (Some(start), None) } else { (None, Some(start)) };
-                memory.0.insert(key, Latest { unsent, ..latest(invocation) });
+                state.0.insert(key, LatestRun { unsent, ..latest(invocation) });
                 return Some([sent.map(Ok), None]);
             }
             EXITED => {
                 let number = entry.get("EXIT_STATUS")?.parse::<u8>().ok().map(i32::from)?;
                 let was_killed = entry.get("EXIT_CODE").is_some_and(|code| code != "exited");
-                memory.0.get_mut(&key)?.details.exit_code = Some(if was_killed { 128 + number } else { number });
+                state.0.get_mut(&key)?.details.exit_code = Some(if was_killed { 128 + number } else { number });
                 return None;
             }
             DEACTIVATED => Status::Success,
@@ -157,12 +157,13 @@ impl Units {
         };
         if !is_known {
             job.as_ref()?;
-            memory.0.insert(key.clone(), latest(invocation));
+            state.0.insert(key.clone(), latest(invocation));
         }
-        let run = memory.0.get_mut(&key).filter(|run| run.ended.is_none())?;
+        let run = state.0.get_mut(&key).filter(|run| run.ended.is_none())?;
         run.ended = Some(time);
         run.logs_ends |= status == Status::Success;
-        let mut end = event(Phase::End(status), run.invocation.clone().filter(|_| is_known));
+        let run_id = if is_known { run.invocation.clone() } else { None };
+        let mut end = event(Phase::End(status), run_id);
         if status == Status::Failure && (run.details.message.is_empty() || run.details.exit_code.is_none()) {
             run.details.add_message(&message);
         }

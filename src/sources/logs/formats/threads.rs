@@ -10,7 +10,7 @@ use crate::model::{JobEvent, Name, Phase, Status};
 const OPEN: usize = 512;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Open {
+struct OpenRun {
     thread: Option<Name>,
     job: Name,
     run_id: Option<Name>,
@@ -24,7 +24,7 @@ struct Open {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Threads {
-    open: Vec<Open>,
+    open: Vec<OpenRun>,
     starts: u64,
 }
 
@@ -46,31 +46,33 @@ impl Threads {
     /// A start on a thread is given an id, so that two runs of one job stay apart.
     pub fn start(&mut self, event: &mut JobEvent, thread: &Option<Name>, stream: &Path) {
         self.starts += 1;
-        if let Some(thread) = thread.as_ref().filter(|_| event.run_id.is_none()) {
+        if event.run_id.is_none()
+            && let Some(thread) = thread
+        {
             let place = format!("{} {:?}", stream.display(), event.at);
             let unique = xxhash_rust::xxh3::xxh3_64_with_seed(place.as_bytes(), self.starts) as u32;
             event.run_id = Some(format!("{}#{unique:08x}", crate::model::text::tail(thread, 100)).into());
         }
-        let replaced = |open: &Open| match thread {
+        let replaced = |open: &OpenRun| match thread {
             Some(_) => open.thread == *thread && (open.over || open.job == event.job),
             None => open.job == event.job && (open.over || event.run_id.is_none()),
         };
         self.open.retain(|open| !replaced(open));
         self.open.drain(..self.open.len().saturating_sub(OPEN - 1));
         let (job, run_id, host) = (event.job.clone(), event.run_id.clone(), event.host.clone());
-        self.open.push(Open { thread: thread.clone(), job, run_id, host, over: false, failed: false });
+        self.open.push(OpenRun { thread: thread.clone(), job, run_id, host, over: false, failed: false });
     }
 
     /// Fills in the run that a later line belongs to. False if the line is of no run, or of one already ended.
     pub fn follow(&mut self, event: &mut JobEvent, thread: &Option<Name>) -> bool {
-        let fits = |open: &Open| {
+        let fits = |open: &OpenRun| {
             (event.job.is_empty() || open.job == event.job) && (event.run_id.is_none() || open.run_id == event.run_id)
         };
-        let on_thread = |open: &Open| fits(open) && (thread.is_none() || open.thread == *thread);
+        let on_thread = |open: &OpenRun| fits(open) && (thread.is_none() || open.thread == *thread);
         // A run may end on another thread, if the line says which run it is. A replica that was locked out began none.
         let is_named = !event.job.is_empty() || event.run_id.is_some();
         let may_move = is_named && event.phase != Phase::End(Status::Locked);
-        let find = |wanted: &dyn Fn(&Open) -> bool| self.open.iter().rposition(wanted);
+        let find = |wanted: &dyn Fn(&OpenRun) -> bool| self.open.iter().rposition(wanted);
         let index = find(&|open| on_thread(open) && !open.over)
             .or_else(|| find(&|open| on_thread(open) && event.phase != Phase::End(Status::Locked)))
             .or_else(|| find(&|open| may_move && fits(open) && !open.over));
