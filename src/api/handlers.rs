@@ -8,8 +8,11 @@ use super::error::ApiError;
 use super::extract::{Body, Params};
 use crate::model::JobSettings;
 use crate::monitor::Monitor;
+use crate::service::Caller;
 use crate::service::alerts::{self, AlertDetail, Alerts, AlertsQuery};
+use crate::service::editing::{self, NewName};
 use crate::service::hosts::{self, Hosts};
+use crate::service::instances::{self, Instances, InstancesQuery};
 use crate::service::jobs::{self, Jobs, JobsQuery};
 use crate::service::runs::{self, Runs, RunsQuery};
 use crate::service::schedules::{self, Preview, PreviewQuery};
@@ -17,7 +20,6 @@ use crate::service::silences::{self, NewSilence, Silences};
 use crate::service::stats::{self, Stats, StatsQuery};
 use crate::service::status::{self, Sources};
 use crate::service::timeline::{self, Timeline, TimelineQuery};
-use crate::service::{Caller, editing};
 use crate::views::{JobView, SilenceView};
 
 type Answer<T> = Result<Json<T>, ApiError>;
@@ -63,6 +65,15 @@ pub async fn save_job(
 pub async fn remove_job(monitor: State<Monitor>, caller: Caller, name: Path<String>) -> NoAnswer {
     editing::remove(&monitor, &caller, &name).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn rename_job(
+    monitor: State<Monitor>,
+    caller: Caller,
+    name: Path<String>,
+    Body(new): Body<NewName>,
+) -> Answer<JobView> {
+    Ok(Json(editing::rename(&monitor, &caller, &name, &new.to).await?))
 }
 
 pub async fn pause(monitor: State<Monitor>, caller: Caller, name: Path<String>) -> Answer<JobView> {
@@ -125,6 +136,14 @@ pub async fn get_timeline(
 
 pub async fn list_hosts(monitor: State<Monitor>, caller: Caller) -> Answer<Hosts> {
     Ok(Json(hosts::list(&monitor, &caller)?))
+}
+
+pub async fn list_instances(
+    monitor: State<Monitor>,
+    caller: Caller,
+    Params(query): Params<InstancesQuery>,
+) -> Answer<Instances> {
+    Ok(Json(instances::list(&monitor, &caller, &query)?))
 }
 
 pub async fn list_sources(monitor: State<Monitor>, caller: Caller) -> Answer<Sources> {

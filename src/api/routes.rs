@@ -7,7 +7,7 @@ use super::{handlers, ingest, openapi, probes};
 use crate::config::Scope;
 use crate::model::JobSettings;
 use crate::service::ingest::Receipt;
-use crate::service::{alerts, hosts, jobs, runs, schedules, silences, stats, status, timeline};
+use crate::service::{alerts, editing, hosts, instances, jobs, runs, schedules, silences, stats, status, timeline};
 use crate::sources::events::Written;
 use crate::sources::inventory::{Goodbye, InventoryReceipt, SentInventory};
 use crate::views::{JobView, SilenceView};
@@ -51,7 +51,11 @@ pub fn routes() -> Vec<Route> {
             .does("Add a job, or replace its settings")
             .body::<JobSettings>()
             .answer::<JobView>(),
-        Route::new("DELETE /api/v1/jobs/{name}", ADMIN, handlers::remove_job).does("Remove a job"),
+        Route::new("DELETE /api/v1/jobs/{name}", ADMIN, handlers::remove_job).does("Forget a job and its history"),
+        Route::new("POST /api/v1/jobs/{name}/rename", ADMIN, handlers::rename_job)
+            .does("Give a job another name, with its history")
+            .body::<editing::NewName>()
+            .answer::<JobView>(),
         Route::new("POST /api/v1/jobs/{name}/pause", ADMIN, handlers::pause).does("Pause a job").answer::<JobView>(),
         Route::new("POST /api/v1/jobs/{name}/resume", ADMIN, handlers::resume).does("Resume a job").answer::<JobView>(),
         Route::new("POST /api/v1/jobs/{name}/rerun", ADMIN, handlers::rerun).does("Call a job's rerun_url"),
@@ -84,6 +88,10 @@ pub fn routes() -> Vec<Route> {
         Route::new("GET /api/v1/hosts", READ, handlers::list_hosts)
             .does("List hosts and pools")
             .answer::<hosts::Hosts>(),
+        Route::new("GET /api/v1/instances", READ, handlers::list_instances)
+            .does("List instances")
+            .query::<instances::InstancesQuery>()
+            .answer::<instances::Instances>(),
         Route::new("GET /api/v1/sources", READ, handlers::list_sources)
             .does("List sources, receivers and rejected events")
             .answer::<status::Sources>(),

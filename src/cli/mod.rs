@@ -9,6 +9,8 @@ mod demo;
 mod import;
 mod next;
 mod pause;
+mod remove;
+mod rename;
 mod replay;
 mod run;
 mod serve;
@@ -63,6 +65,10 @@ enum Command {
     Pause(pause::Args),
     /// Watch a paused job again
     Resume(pause::Args),
+    /// Give a job another name, with its history
+    Rename(rename::Args),
+    /// Forget a job and its history
+    Remove(remove::Args),
     /// Send a test message to one receiver
     TestNotify(test_notify::Args),
     /// Copy the SQLite database, while it is in use or not
@@ -87,6 +93,8 @@ pub fn main() -> ExitCode {
         Command::Ack(args) => ack::run(args),
         Command::Pause(args) => pause::run(args, "pause"),
         Command::Resume(args) => pause::run(args, "resume"),
+        Command::Rename(args) => rename::run(args),
+        Command::Remove(args) => remove::run(args),
         Command::Status(args) => status::status(args),
         Command::Runs(args) => status::runs(args),
         Command::Alerts(args) => status::alerts(args),

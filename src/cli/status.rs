@@ -14,6 +14,9 @@ use crate::views::{AlertView, JobView, RunView, segment};
 
 #[derive(clap::Args)]
 pub struct StatusArgs {
+    /// The retired jobs, in place of the others
+    #[arg(long)]
+    retired: bool,
     #[command(flatten)]
     server: client::Args,
 }
@@ -49,7 +52,8 @@ fn zone(name: &str) -> Zone {
 
 pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
     let client = args.server.connect()?;
-    let mut jobs: Vec<JobView> = client.list("jobs?", "jobs", usize::MAX)?;
+    let path = if args.retired { "jobs?state=retired&" } else { "jobs?" };
+    let mut jobs: Vec<JobView> = client.list(path, "jobs", usize::MAX)?;
     let mut alerts: Vec<AlertView> = client.list("alerts?", "alerts", usize::MAX)?;
     let Sources { sources } = client.get("sources")?;
     for Source { name, warning } in sources {
@@ -81,10 +85,12 @@ pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
                 printable(&it.summary)
             )
         });
+        let problems =
+            jobs.iter().filter_map(|job| Some(format!("PROBLEM {}: {}\n", job.name, printable(job.problem.as_ref()?))));
         let rows = table(["JOB", "STATE", "LAST SUCCESS", "TOOK", "NEXT RUN", "ZONE"], jobs.iter().map(row));
         format!(
             "{rows}\n\n{}{}, {} firing.",
-            lines.collect::<String>(),
+            lines.chain(problems).collect::<String>(),
             counted(jobs.len(), "job"),
             counted(alerts.len(), "alert")
         )
@@ -128,7 +134,7 @@ pub fn alerts(args: AlertsArgs) -> anyhow::Result<ExitCode> {
     let alerts: Vec<AlertView> =
         client.list(&path, "alerts", args.limit.unwrap_or(if args.all { 50 } else { usize::MAX }))?;
     let row = |it: &AlertView| {
-        let state = [it.state.as_str()].into_iter().chain(it.marks()).collect::<Vec<_>>().join(", ");
+        let state = [it.outcome()].into_iter().chain(it.marks()).collect::<Vec<_>>().join(", ");
         let since = format!("{} {}", wall_time(&zone(&it.timezone), it.started_at), it.timezone);
         [it.id.to_string(), state, it.severity.to_string(), it.kind.to_string(), since, it.summary.clone()]
     };

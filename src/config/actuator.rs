@@ -20,7 +20,7 @@ pub struct Actuator {
     pub timezone: Option<Zone>,
     /// The URL's host and port if left out.
     pub host: Option<Name>,
-    /// Goes before its pools' names, to tell them from other applications'.
+    /// The same for replicas, which share their jobs. Found from its metrics if left out. If given, it also goes before its pools' names.
     pub application: Option<Name>,
     /// The bean that runs the jobs.
     #[serde(default = "default_scheduler")]
@@ -48,6 +48,9 @@ impl Actuator {
         self.url.http_url().map_err(|message| ("actuator.url", message))?;
         limits::check_name(&self.host()).map_err(|message| ("actuator.host", message))?;
         limits::check_name(&self.scheduler).map_err(|message| ("actuator.scheduler", message))?;
+        if let Some(application) = &self.application {
+            limits::check_name(application).map_err(|message| ("actuator.application", message))?;
+        }
         limits::check_name(&self.pool(&self.scheduler)).map_err(|message| ("actuator.application", message))?;
         match (&self.authorization, &self.username, &self.password) {
             (Some(_), Some(_), _) => Err(("actuator.authorization", "give either this or `username`".into())),

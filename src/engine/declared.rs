@@ -39,7 +39,12 @@ impl Declared {
 
     /// Whether no run is owed and nothing is raised.
     pub fn is_dormant(&self) -> bool {
-        self.paused || self.retired.is_some() || self.listed.as_ref().is_some_and(|listed| listed.suspended)
+        self.paused || self.retired.is_some()
+    }
+
+    /// No run is owed, but one that is triggered by hand or by another job is judged.
+    pub fn is_suspended(&self) -> bool {
+        self.listed.as_ref().is_some_and(|listed| listed.suspended)
     }
 
     /// All that the config file is laid over. A person outranks an inventory, and that an event.

@@ -249,21 +249,35 @@ impl Engine {
         Some((job, detectors))
     }
 
+    /// Ends what is kept of a declaration that is only in doubt, or whose application is down.
+    fn release(&mut self, key: JobKey) {
+        let Some(declared) = self.fleet.jobs.get(key).map(|job| job.declared.clone()) else { return };
+        self.declare(key, |declared| (declared.file, declared.listed, declared.vanished) = (None, None, false));
+        declared.file.iter().chain(&declared.application).for_each(|declarer| self.review_vanished(declarer));
+        declared.application.iter().for_each(|application| self.forget_if_unused(application));
+    }
+
     /// Forgets a job and its history. One that the config file or an instance declares only loses its other settings.
     pub(super) fn remove_job(&mut self, key: JobKey) {
-        if self.fleet.jobs.get(key).is_some_and(|job| !job.is_editable()) {
+        if self.fleet.jobs.get(key).is_some_and(|job| self.declarer(job).is_some()) {
             return self.declare(key, |declared| (declared.typed, declared.reported) = (None, None));
         }
+        self.release(key);
         let Some((job, _)) = self.drop_job(key) else { return };
         self.alerts.dismiss_where(&job.job.name, |alert| alert.subject.job.is_some());
         self.history.extend(job.ids().map(HistoryEntry::JobRemoved));
     }
 
     pub(super) fn rename_job(&mut self, from: &Name, to: &Name) {
-        let Some(key) = self.fleet.jobs.named(from).filter(|job| job.is_editable() && from != to).map(|job| job.key)
-        else {
-            return;
-        };
+        if self.job(from).is_some_and(|job| self.declarer(job).is_none()) && from != to {
+            self.merge_job(from, to);
+        }
+    }
+
+    /// Gives a job another name, or its history to the job that has that name.
+    pub(super) fn merge_job(&mut self, from: &Name, to: &Name) {
+        let (Some(key), false) = (self.fleet.jobs.key(from), self.fleet.plan.jobs.contains_key(from)) else { return };
+        self.release(key);
         let Some((mut old, detectors)) = self.drop_job(key) else { return };
         let ids: Vec<JobId> = old.ids().collect();
         let key = match self.fleet.jobs.key(to) {
@@ -288,9 +302,12 @@ impl Engine {
     fn inherit(&mut self, heir: JobKey, old: JobState, detectors: Detectors) {
         let Some(job) = self.fleet.jobs.edit(heir) else { return };
         job.former_ids.extend(old.ids());
-        job.usual.inherit(old.usual);
         job.totals.inherit(old.totals);
-        self.detectors[heir.0].slowing = detectors.slowing;
+        // A job that was known only for a moment has nothing to teach one with a long history.
+        if old.usual.learnt >= job.usual.learnt {
+            job.usual.inherit(old.usual);
+            self.detectors[heir.0].slowing = detectors.slowing;
+        }
     }
 
     /// Forgets the jobs that retired before `before`, and the undeclared ones of which nothing has been heard since.

@@ -53,7 +53,7 @@ impl Engine {
             }
             Action::Raise(raised) => self.alerts.raise(raised.0, raised.1, self.fleet.context()),
             Action::Resolve(over) => self.alerts.resolve(over.1, over.0.name(), over.0.host.as_ref()),
-            Action::Position { .. } | Action::Discovered { .. } | Action::Planned { .. } => {}
+            Action::Position { .. } => {}
         }
     }
 

@@ -55,7 +55,6 @@ impl Engine {
             };
             let replaced: Vec<InstanceKey> = others.into_iter().filter(is_replaced).map(Instance::key).collect();
             replaced.iter().for_each(|old| self.end_instance(old, Liveness::Stopped));
-            // A source that now gives another application had only learnt its name.
             replaced.iter().filter(|old| old.0 != application).for_each(|old| self.hand_over(old, &application));
             let instance = Instance { application: application.clone(), id, started: now, ..Instance::default() };
             self.fleet.instances.put(key.clone(), Some(instance));
@@ -74,14 +73,6 @@ impl Engine {
             self.list_jobs(&key, jobs);
             self.review_application(&application);
         }
-    }
-
-    fn hand_over(&mut self, old: &InstanceKey, application: &Name) {
-        let Some(instance) = self.fleet.instances.get(old) else { return };
-        for key in instance.jobs.keys().filter_map(|name| self.fleet.jobs.key(name)).collect::<Vec<_>>() {
-            self.declare(key, |declared| declared.application = Some(application.clone()));
-        }
-        self.fleet.instances.remove(old.clone());
     }
 
     fn list_jobs(&mut self, instance_key: &InstanceKey, jobs: Vec<ListedJob>) {
@@ -242,6 +233,15 @@ impl Engine {
         self.fleet.instances.jobs_of(&key.0).collect::<Vec<_>>().into_iter().for_each(|job| self.unlist(job));
         self.alerts.end(Kind::HostSilent, &key.0, None, Ending::Retired);
         self.review_vanished(&key.0);
+    }
+
+    /// An application that is down and has no job left is forgotten.
+    pub(super) fn forget_if_unused(&mut self, application: &Name) {
+        let instances = &self.fleet.instances;
+        if instances.live(application).next().is_none() && instances.jobs_of(application).next().is_none() {
+            let keys: Vec<InstanceKey> = instances.of(application).map(Instance::key).collect();
+            keys.iter().for_each(|key| self.withdraw_instance(key));
+        }
     }
 
     /// Forgets the applications that have been gone since before `before`.

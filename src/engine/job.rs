@@ -115,7 +115,12 @@ impl JobState {
 
     /// Its own scheduler has it switched off.
     pub fn is_suspended(&self) -> bool {
-        self.declared.listed.as_ref().is_some_and(|listed| listed.suspended)
+        self.declared.is_suspended()
+    }
+
+    /// By a person.
+    pub fn is_paused(&self) -> bool {
+        self.declared.paused
     }
 
     pub fn is_configured(&self) -> bool {

@@ -148,6 +148,9 @@ impl Jobs {
         let mut job = merged.unwrap_or_else(|_| Job::bare(name.clone(), plan.zone.clone()));
         job.rules = self.shared.share(job.rules);
         job.paused = declared.is_dormant();
+        if declared.is_suspended() {
+            job.schedule = None;
+        }
         job
     }
 }

@@ -38,6 +38,11 @@ pub struct Engine {
     pub(super) runaways: Vec<(Name, Timestamp)>,
 }
 
+pub enum Declarer<'a> {
+    ConfigFile,
+    Application(&'a Name),
+}
+
 /// What the caller must store and act on.
 #[derive(Debug, Default)]
 pub struct Effects {
@@ -173,6 +178,21 @@ impl Engine {
 
     pub fn instances_of<'a>(&'a self, application: &'a Name) -> impl Iterator<Item = &'a Instance> {
         self.fleet.instances.of(application)
+    }
+
+    pub fn instance_count(&self) -> usize {
+        self.fleet.instances.len()
+    }
+
+    /// Who declares the job just now, and so would bring it back if it were renamed or removed.
+    pub fn declarer<'a>(&self, job: &'a JobState) -> Option<Declarer<'a>> {
+        if self.fleet.plan.jobs.contains_key(&job.job.name) {
+            return Some(Declarer::ConfigFile);
+        }
+        let application = job.application()?;
+        let is_listed =
+            self.fleet.instances.live(application).any(|instance| instance.jobs.contains_key(&job.job.name));
+        is_listed.then_some(Declarer::Application(application))
     }
 
     /// The jobs that the application declares.

@@ -15,7 +15,7 @@ impl JobState {
         starts.sort_unstable();
         // Replicas and shards start together.
         starts.dedup_by(|later, earlier| *later - *earlier < Span::from_millis(500));
-        if self.job.schedule.is_some() || starts.len() < LEAST {
+        if self.job.schedule.is_some() || self.is_suspended() || starts.len() < LEAST {
             return None;
         }
         let gaps: Vec<Span> = starts.windows(2).map(|pair| pair[1] - pair[0]).collect();

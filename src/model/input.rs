@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Control, Event, Finding, Inventory, Kind, Name, Registration, Subject};
+use super::{Control, Event, Finding, Inventory, Kind, Name, Subject};
 use crate::time::{Span, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,11 +36,6 @@ pub enum Action {
         source: Name,
         error: Option<String>,
     },
-    /// Every job that a polled scheduler has now. One that it had before and no longer has is removed.
-    Discovered {
-        source: Name,
-        jobs: Vec<(Name, Registration)>,
-    },
     /// The job's fire times up to this one may have had runs that polling did not see.
     Unseen {
         job: Name,
@@ -62,10 +57,6 @@ pub enum Action {
     /// Opens or updates an alert about tickwatch itself.
     Raise(Box<(Subject, Finding)>),
     Resolve(Box<(Subject, Kind)>),
-    /// A scheduler's own next fire times. A schedule that was discovered just now is owed from its job's.
-    Planned {
-        fires: Vec<(Name, Timestamp)>,
-    },
 }
 
 impl Action {

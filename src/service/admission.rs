@@ -57,7 +57,20 @@ impl<'a> Admission<'a> {
     /// Gives the application its full name, and checks that the caller may speak for it.
     pub fn admit_application(&self, application: &mut Name) -> Result<()> {
         let Some(token) = self.token else { return Ok(()) };
-        name_application(token, application)
+        name_application(token, application)?;
+        if token.jobs.is_none() {
+            return Ok(());
+        }
+        // Any instance can retire any job of its application.
+        let qualifier = format!("{application}/");
+        let is_covered =
+            |job: &str| token.covers(job) || job.strip_prefix(&qualifier).is_some_and(|it| token.covers(it));
+        if self.monitor.live().engine.jobs_of(application).all(|it| is_covered(&it.job.name)) {
+            return Ok(());
+        }
+        let message = "application: it has jobs that this token may not report for: choose another name, \
+                       or add them to the token's `jobs`";
+        Err(Error::new(ErrorKind::Forbidden, message))
     }
 
     /// Gives the job its full name, and checks that the caller may report for it and that there is room for it.

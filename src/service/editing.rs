@@ -1,12 +1,15 @@
-//! Changing jobs: pausing, adding, editing, removing and running again.
+//! Changing jobs: pausing, adding, editing, renaming, removing and running again.
 
 use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::caller::Caller;
 use super::error::{Error, ErrorKind, Result};
 use super::jobs::{self, find};
 use crate::config::{Config, Scope, settings};
-use crate::engine::JobState;
+use crate::engine::{Declarer, Engine, JobState};
 use crate::model::{Control, JobSettings, Name, limits};
 use crate::monitor::Monitor;
 use crate::outbound;
@@ -24,7 +27,10 @@ fn require_editable(job: &JobState) -> Result<()> {
     if job.is_editable() {
         return Ok(());
     }
-    let owner = if job.is_configured() { "the config file" } else { "its scheduler" };
+    let owner = match job.application() {
+        Some(application) if !job.is_configured() => format!("the application `{application}`"),
+        _ => "the config file".into(),
+    };
     Err(Error::conflict(format!("`{}` is defined by {owner}: change it there", job.job.name)))
 }
 
@@ -60,10 +66,39 @@ pub async fn add(monitor: &Monitor, caller: &Caller, name: &str, settings: JobSe
     save(monitor, caller, name, settings).await
 }
 
+/// Whoever still declares the job would bring it straight back.
+fn require_undeclared(engine: &Engine, name: &str) -> Result<()> {
+    let declarer = match engine.declarer(find(engine, name)?) {
+        None => return Ok(()),
+        Some(Declarer::ConfigFile) => "the config file".into(),
+        Some(Declarer::Application(application)) => format!("a live instance of `{application}`"),
+    };
+    Err(Error::conflict(format!("`{name}` is still declared by {declarer}: change it there first")))
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewName {
+    /// If this job exists, it takes over the history and the baseline.
+    pub to: String,
+}
+
+pub async fn rename(monitor: &Monitor, caller: &Caller, from: &str, to: &str) -> Result<JobView> {
+    caller.require(Scope::Admin)?;
+    let to = to.trim();
+    limits::check_name(to).map_err(|problem| Error::invalid(format!("the new name {problem}")))?;
+    if to == from {
+        return Err(Error::invalid(format!("`{to}` is its name already: give another")));
+    }
+    require_undeclared(&monitor.live().engine, from)?;
+    monitor.control(Control::Rename { from: from.into(), to: to.into() }).await?;
+    jobs::get(monitor, caller, to)
+}
+
 /// Forgets a job with its history.
 pub async fn remove(monitor: &Monitor, caller: &Caller, name: &str) -> Result<()> {
     caller.require(Scope::Admin)?;
-    require_editable(find(&monitor.live().engine, name)?)?;
+    require_undeclared(&monitor.live().engine, name)?;
     Ok(monitor.control(Control::Remove(name.into())).await?)
 }
 

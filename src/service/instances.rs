@@ -1,13 +1,18 @@
 //! Running reporters: their inventories and goodbyes, and the list of them.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::admission::Admission;
 use super::caller::Caller;
-use super::error::{Error, Result};
+use super::error::{Error, ErrorKind, Result};
 use super::ingest::parse_aside;
 use crate::config::Scope;
-use crate::model::{Action, Inventory, Name, Presence};
+use crate::engine::{Engine, Instance};
+use crate::model::{Action, Inventory, Name, Presence, limits};
 use crate::monitor::Monitor;
 use crate::sources::inventory::{Goodbye, InventoryReceipt, JobProblem, SentInventory, SentJob};
+use crate::views::InstanceView;
 
 const PROBLEMS_LISTED: usize = 1000;
 
@@ -39,11 +44,27 @@ fn note_refusal(monitor: &Monitor, error: &Error) {
     monitor.health.reject("http", "inventory".into(), &error.message);
 }
 
+/// At the limit, an instance is taken only if it is known or takes another's place.
+fn check_room(engine: &Engine, application: &Name, id: &Name, sole_on_host: Option<&Name>) -> Result<()> {
+    let gives_way = |other: &Instance| {
+        other.id == *id || !other.is_live() || (sole_on_host.is_some() && other.host.as_ref() == sole_on_host)
+    };
+    if engine.instance_count() < limits::INSTANCES || engine.instances_of(application).any(gives_way) {
+        return Ok(());
+    }
+    let message = format!(
+        "there are already the limit of {} instances: keep `instance` the same until the next start",
+        limits::INSTANCES
+    );
+    Err(Error::new(ErrorKind::TooMany, message))
+}
+
 fn admit(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<(Inventory, InventoryReceipt)> {
     let SentInventory { mut application, instance, host, heartbeat, exclusive, jobs: entries } =
         SentInventory::parse(body).map_err(Error::invalid)?;
     let mut admission = Admission::new(monitor, caller, entries.len());
     admission.admit_application(&mut application)?;
+    check_room(&monitor.live().engine, &application, &instance, host.as_ref().filter(|_| exclusive))?;
 
     let (config, mut names) = (monitor.config(), foldhash::HashSet::<Name>::default());
     let mut admit_job = |entry| {
@@ -71,4 +92,26 @@ fn admit(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<(Inventory, 
     problems.truncate(PROBLEMS_LISTED);
     let receipt = InventoryReceipt { jobs: jobs.len(), problems };
     Ok((Inventory { application, instance, host, presence: Presence::Heartbeat(heartbeat), exclusive, jobs }, receipt))
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct InstancesQuery {
+    /// Only this application's.
+    application: Option<Name>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Instances {
+    /// Those that are not live first, then by application.
+    pub instances: Vec<InstanceView>,
+}
+
+pub fn list(monitor: &Monitor, caller: &Caller, query: &InstancesQuery) -> Result<Instances> {
+    caller.require(Scope::Read)?;
+    let is_wanted = |application: &Name| query.application.as_ref().is_none_or(|wanted| wanted == application);
+    let engine = &monitor.live().engine;
+    let wanted = engine.instances().filter(|it| is_wanted(&it.application));
+    let mut instances: Vec<InstanceView> = wanted.map(|it| InstanceView::new(engine, it)).collect();
+    instances.sort_by_key(|instance| instance.state);
+    Ok(Instances { instances })
 }

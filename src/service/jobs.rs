@@ -14,7 +14,7 @@ use crate::model::{JobSettings, spelling};
 use crate::monitor::Monitor;
 use crate::views::{JobStatus, JobView};
 
-/// Fits a job if each word is in its name, owner, pool, host, description or labels, in any letter case.
+/// Fits a job if each word is in its name, application, owner, pool, host, description or labels, in any letter case.
 struct Search(Vec<regex::Regex>);
 
 impl Search {
@@ -26,7 +26,13 @@ impl Search {
     fn fits(&self, watched: &JobState) -> bool {
         let rules = &watched.job.rules;
         self.0.iter().all(|word| {
-            let names = [Some(&watched.job.name), rules.owner.as_ref(), rules.pool.as_ref(), watched.last_host()];
+            let names = [
+                Some(&watched.job.name),
+                watched.application(),
+                rules.owner.as_ref(),
+                rules.pool.as_ref(),
+                watched.last_host(),
+            ];
             names
                 .into_iter()
                 .flatten()
@@ -40,9 +46,10 @@ impl Search {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct JobsQuery {
-    /// Words to find in the name, owner, pool, host, description or labels.
+    /// Words to find in the name, application, owner, pool, host, description or labels.
     #[serde(default)]
     q: String,
+    /// Retired jobs are listed only if this asks for them.
     state: Option<JobStatus>,
     #[serde(default)]
     limit: Limit,
@@ -68,7 +75,11 @@ pub fn list(monitor: &Monitor, caller: &Caller, query: &JobsQuery) -> Result<Job
             && query.state.is_none_or(|state| state == JobStatus::of(&live.engine, watched))
             && search.fits(watched)
     };
-    let mut jobs: Vec<&JobState> = live.engine.jobs().filter(wanted).collect();
+    let mut jobs: Vec<&JobState> = if query.state == Some(JobStatus::Retired) {
+        live.engine.retired_jobs().filter(wanted).collect()
+    } else {
+        live.engine.jobs().filter(wanted).collect()
+    };
     keep_least(&mut jobs, query.limit.get() + 1, |watched| &watched.job.name);
     let next = query.limit.page(&mut jobs, |watched| watched.job.name.to_string());
     Ok(Jobs { jobs: jobs.into_iter().map(|watched| JobView::new(&live.engine, watched, now)).collect(), next })
@@ -99,11 +110,15 @@ pub fn overview(monitor: &Monitor, caller: &Caller, query: &OverviewQuery) -> Re
     caller.require(Scope::Read)?;
     let (search, now) = (Search::new(&query.q), clock::now());
     let engine = &monitor.live().engine;
-    let mut jobs: Vec<_> =
-        engine.jobs().filter(|it| search.fits(it)).map(|it| (JobStatus::of(engine, it), it)).collect();
+    let mut jobs: Vec<_> = engine
+        .jobs()
+        .chain(engine.retired_jobs())
+        .filter(|it| search.fits(it))
+        .map(|it| (JobStatus::of(engine, it), it))
+        .collect();
     let counts = JobStatus::VARIANTS.iter().map(|state| (*state, jobs.iter().filter(|(own, _)| own == state).count()));
     let counts = counts.filter(|(state, count)| *count > 0 || query.state == Some(*state)).collect();
-    jobs.retain(|(state, _)| query.state.is_none_or(|wanted| wanted == *state));
+    jobs.retain(|(state, _)| query.state.map_or(*state != JobStatus::Retired, |wanted| wanted == *state));
     let pages = jobs.len().div_ceil(PAGE).max(1);
     let page = usize::from(query.page.unwrap_or(1)).clamp(1, pages);
     // A row does not jump each time its job runs.
@@ -111,7 +126,7 @@ pub fn overview(monitor: &Monitor, caller: &Caller, query: &OverviewQuery) -> Re
         (if *state == JobStatus::Running { JobStatus::Ok } else { *state }, &it.job.name)
     });
     let jobs = jobs.into_iter().skip((page - 1) * PAGE).map(|(_, it)| JobView::new(engine, it, now)).collect();
-    Ok(Overview { jobs, counts, page, pages, is_empty: engine.job_count() == 0 })
+    Ok(Overview { jobs, counts, page, pages, is_empty: engine.jobs().chain(engine.retired_jobs()).next().is_none() })
 }
 
 pub fn get(monitor: &Monitor, caller: &Caller, name: &str) -> Result<JobView> {

@@ -41,6 +41,8 @@ pub struct AlertView {
     pub labels: BTreeMap<Name, Name>,
     /// It ended because its job was paused, changed or removed, or its pace accepted.
     pub dismissed: bool,
+    /// It was dismissed because its job retired. The job did not recover.
+    pub retired: bool,
     pub acknowledged_at: Option<Timestamp>,
     pub silenced_until: Option<Timestamp>,
     /// The id of the open alert that explains it, and is told in its place.
@@ -73,6 +75,7 @@ impl AlertView {
             cause: alert.finding.cause().map(Into::into),
             summary: alert.summary(language),
             dismissed: alert.dismissed,
+            retired: alert.retired,
             acknowledged_at: alert.acknowledged.or(suppression.acknowledged),
             silenced_until: suppression.silenced_until,
             muted_by: suppression.muted_by,
@@ -91,6 +94,11 @@ impl AlertView {
             url: external_url.map(|base| super::links::job_link(base, alert)),
             reason: None,
         }
+    }
+
+    /// Its state, or how it ended if its job did not recover.
+    pub fn outcome(&self) -> &str {
+        if self.retired { "retired" } else { &self.state }
     }
 
     /// Why it may be going untold.

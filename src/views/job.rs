@@ -33,6 +33,10 @@ pub enum JobStatus {
     /// It has never reported.
     Waiting,
     Paused,
+    /// Its own scheduler has it switched off.
+    Suspended,
+    /// Nobody declares it any longer.
+    Retired,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -65,8 +69,17 @@ pub struct JobView {
     pub configured: bool,
     /// The log or polled source that it last reported through.
     pub source: Option<Name>,
-    /// The API and the pages can change and remove it.
+    /// The application whose instances list it, or last did.
+    pub application: Option<Name>,
+    /// Why it cannot run or be watched in full, from its instance's inventory.
+    pub problem: Option<String>,
+    pub retired_at: Option<Timestamp>,
+    /// A person has paused it, whatever its state.
+    pub paused: bool,
+    /// The API and the pages can change its settings.
     pub editable: bool,
+    /// They can rename and remove it.
+    pub removable: bool,
     /// It has a `rerun_url`.
     pub can_rerun: bool,
     /// What became of its last 20 runs and fire times, the oldest first.
@@ -97,8 +110,10 @@ impl JobStatus {
         match engine.alerts_of_job(&watched.job.name).map(|alert| alert.severity).max() {
             Some(Severity::Critical) => Self::Critical,
             Some(Severity::Warning) => Self::Warning,
-            None if watched.job.paused => Self::Paused,
+            None if watched.retired().is_some() => Self::Retired,
+            None if watched.is_paused() => Self::Paused,
             None if !watched.open_runs().is_empty() => Self::Running,
+            None if watched.is_suspended() => Self::Suspended,
             None if watched.totals().has_reported() => Self::Ok,
             None => Self::Waiting,
         }
@@ -140,6 +155,11 @@ impl JobView {
             timezone: job.zone.clone(),
             configured: watched.is_configured(),
             source: watched.source().cloned(),
+            application: watched.application().cloned(),
+            problem: watched.problem().map(Into::into),
+            retired_at: watched.retired(),
+            paused: watched.is_paused(),
+            removable: engine.declarer(watched).is_none(),
             editable: watched.is_editable(),
             can_rerun: job.rules.rerun_url.is_some(),
             recent: totals.outcomes().collect(),

@@ -9,8 +9,12 @@ use crate::monitor::Monitor;
 use crate::service::{Caller, Error, alerts, editing, silences};
 use crate::views::segment;
 
+fn field(form: &[u8], name: &str) -> String {
+    form_urlencoded::parse(form).find(|(key, _)| key == name).unwrap_or_default().1.into()
+}
+
 fn go_back(context: &PageContext, form: &[u8]) -> Page {
-    context.go_to(&form_urlencoded::parse(form).find(|(key, _)| key == "back").unwrap_or_default().1)
+    context.go_to(&field(form, "back"))
 }
 
 pub async fn job(
@@ -18,6 +22,7 @@ pub async fn job(
     caller: Caller,
     context: PageContext,
     Path((name, verb)): Path<(String, String)>,
+    form: Bytes,
 ) -> Page {
     let page = format!("jobs/{}", segment(&name));
     match &*verb {
@@ -28,6 +33,10 @@ pub async fn job(
         "rerun" => {
             editing::rerun(&monitor, &caller, &name).await?;
             context.go_to(&format!("{page}?done=rerun"))
+        }
+        "rename" => {
+            let job = editing::rename(&monitor, &caller, &name, &field(&form, "to")).await?;
+            context.go_to(&format!("jobs/{}", segment(&job.name)))
         }
         "remove" => {
             editing::remove(&monitor, &caller, &name).await?;

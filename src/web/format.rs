@@ -11,7 +11,7 @@ use crate::views::segment;
 
 impl ExplainedAlert {
     pub fn tone(&self) -> String {
-        if self.view.resolved_at.is_some() { "resolved".into() } else { self.view.severity.to_string() }
+        if self.view.resolved_at.is_some() { self.view.outcome().into() } else { self.view.severity.to_string() }
     }
 
     pub fn times(&self) -> [(&'static str, Option<Timestamp>); 6] {
@@ -22,7 +22,7 @@ impl ExplainedAlert {
             ("Last success", view.last_success_at),
             ("Acknowledged", view.acknowledged_at),
             ("Silenced until", view.silenced_until),
-            ("Resolved", view.resolved_at),
+            (if view.retired { "Retired" } else { "Resolved" }, view.resolved_at),
         ]
     }
 

@@ -8,8 +8,9 @@ use super::format::millis;
 use crate::monitor::Monitor;
 use crate::service::Caller;
 use crate::service::hosts::{self, Hosts};
+use crate::service::instances::{self, InstancesQuery};
 use crate::service::status::{self, Sources};
-use crate::views::segment;
+use crate::views::{InstanceState, InstanceView, segment};
 
 const SHOWN: usize = 300;
 
@@ -18,6 +19,7 @@ const SHOWN: usize = 300;
 struct HostsPage<'a> {
     context: &'a PageContext,
     all: Hosts,
+    instances: Vec<InstanceView>,
 }
 
 #[derive(Template)]
@@ -28,7 +30,8 @@ struct SourcesPage<'a> {
 }
 
 pub async fn hosts(monitor: State<Monitor>, caller: Caller, context: PageContext) -> Page {
-    context.show(HostsPage { context: &context, all: hosts::list(&monitor, &caller)? })
+    let instances = instances::list(&monitor, &caller, &InstancesQuery::default())?.instances;
+    context.show(HostsPage { instances, context: &context, all: hosts::list(&monitor, &caller)? })
 }
 
 pub async fn sources(monitor: State<Monitor>, caller: Caller, context: PageContext) -> Page {

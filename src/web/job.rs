@@ -18,7 +18,7 @@ use crate::service::alerts::{self, AlertState, AlertsQuery, ExplainedAlert};
 use crate::service::runs::{self, Runs, RunsQuery};
 use crate::service::stats::{self, Range, Stats, StatsQuery};
 use crate::service::{Caller, Limit, jobs};
-use crate::views::{JobStatus, JobView, segment};
+use crate::views::{JobView, segment};
 
 #[derive(Deserialize)]
 pub struct JobPageQuery {

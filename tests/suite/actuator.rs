@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tickwatch::model::{Action, Kind, Status};
-use tickwatch::sources::actuator::{Look, read};
+use tickwatch::sources::actuator::{Responses, read};
 use tickwatch::time::Span;
 use tickwatch::views::AlertView;
 
@@ -19,7 +19,7 @@ struct Watch {
     sim: Sim,
     interval: Span,
     position: Option<String>,
-    discoveries: u32,
+    inventories: u32,
 }
 
 impl Watch {
@@ -29,16 +29,16 @@ impl Watch {
         boot.run_until(boot.now + Span::MINUTE);
         let mut sim = Sim::new(CONFIG, boot.now);
         sim.engine.await_source(&"shop".into());
-        Self { boot, sim, interval: Span::from_millis(5030), position: None, discoveries: 0 }
+        Self { boot, sim, interval: Span::from_millis(5030), position: None, inventories: 0 }
     }
 
-    fn take(&mut self, look: &Look) {
+    fn take(&mut self, look: &Responses) {
         let source = self.sim.config.sources[0].clone();
         let settings = source.actuator.as_ref().unwrap();
         let poll = read(&source.name, self.interval, settings, look, self.position.as_deref()).unwrap();
         self.position = poll.position;
         for action in poll.actions {
-            self.discoveries += u32::from(matches!(action, Action::Discovered { .. }));
+            self.inventories += u32::from(matches!(action, Action::Inventory(_)));
             self.sim.act(look.answered, action);
         }
         self.sim.engine.source_read(&source.name, look.asked);
@@ -91,7 +91,7 @@ fn runs_between_polls_are_never_missed() {
             let mut watch = Watch { interval: Span::from_millis(interval), ..Watch::new(reveals, quick_tasks()) };
             watch.poll_for("15m");
             watch.assert_never_alerted();
-            assert_eq!((watch.discoveries, watch.sim.engine.job_count()), (1, 5));
+            assert_eq!((watch.inventories, watch.sim.engine.job_count()), (1, 5));
         }
     }
 }
@@ -209,9 +209,10 @@ fn jobs_follow_the_application() {
     watch.poll_for("1m");
     watch.boot.tasks = vec![Task::new("fast", "cron", "20s", "1s"), Task::new("fast", "cron", "30s", "1s")];
     watch.boot.restart();
-    watch.poll_for("3m");
-    watch.assert_never_alerted();
-    assert_eq!((watch.discoveries, watch.sim.engine.job_count()), (2, 1));
+    watch.poll_for("6m");
+    let opened: Vec<Kind> = watch.sim.opened().iter().map(|alert| alert.kind()).collect();
+    assert_eq!((opened, watch.sim.engine.open_alerts().count()), (vec![Kind::JobsVanished], 0));
+    assert_eq!((watch.inventories, watch.jobs()), (2, vec![("shop.Jobs.fast", true)]));
     assert_eq!(watch.sim.engine.job("shop.Jobs.fast").unwrap().job.cron().unwrap().expression(), "*/20 * * * * *");
 }
 
@@ -219,9 +220,9 @@ fn jobs_follow_the_application() {
 fn a_slow_answer_is_not_a_wrong_clock() {
     let mut watch = Watch::new(Reveals::Both, Vec::new());
     let look = watch.boot.look();
-    watch.take(&Look { answered: look.asked + Span::from_secs(15), ..watch.boot.look() });
+    watch.take(&Responses { answered: look.asked + Span::from_secs(15), ..watch.boot.look() });
     watch.assert_never_alerted();
-    watch.take(&Look { date: Some(look.asked - Span::MINUTE), ..look });
+    watch.take(&Responses { date: Some(look.asked - Span::MINUTE), ..look });
     watch.alert(Kind::ClockSkew, "app-1");
 }
 
@@ -234,7 +235,7 @@ fn odd_tasks_and_metrics_do_no_harm() {
             "nextExecution":{"time":"2319-06-11T00:00:00Z"}}],
         "fixedRate":[],"custom":[{"runnable":{"target":"a.Setup$$Lambda/0x00007f@1b2c"},"trigger":"x"}]}"#;
     let metrics = "executor_active_threads{name=\"x\"} NaN\nexecutor_{{\nexecutor_pool_core_threads 1e400";
-    watch.take(&Look { tasks: tasks.into(), metrics: Ok(metrics.into()), ..watch.boot.look() });
+    watch.take(&Responses { tasks: tasks.into(), metrics: Ok(metrics.into()), ..watch.boot.look() });
     assert_eq!(watch.jobs(), [("a.Bad.cron", false), ("a.Once.run", false), ("a.Setup", false)]);
 }
 
@@ -249,7 +250,7 @@ fn each_lambda_is_a_job_that_keeps_its_name() {
     watch.poll_for("1m");
     watch.assert_never_alerted();
     let names = ["shop.Setup.cron-x-30_x_x_x_x_x", "shop.Setup.every-10s", "shop.Setup.every-10s.2"];
-    assert_eq!((watch.discoveries, watch.jobs()), (1, names.map(|name| (name, true)).into()));
+    assert_eq!((watch.inventories, watch.jobs()), (2, names.map(|name| (name, true)).into()));
 
     watch.boot.tasks[0].due = None;
     watch.boot.tasks[2].fails = true;
@@ -270,7 +271,7 @@ fn tasks_of_one_class_are_kept_apart_however_they_are_named() {
         let mut watch = Watch::new(Reveals::Nothing, Vec::new());
         let entry = |target, interval| json!({"runnable": {"target": target}, "interval": interval});
         let tasks = json!({"fixedDelay": [entry(targets[0], 90_000), entry(targets[1], 500)]});
-        watch.take(&Look { tasks: tasks.to_string(), ..watch.boot.look() });
+        watch.take(&Responses { tasks: tasks.to_string(), ..watch.boot.look() });
         assert_eq!(watch.jobs(), [("a.Sync.delay-500ms", true), ("a.Sync.delay-90s", true)]);
     }
 }
@@ -283,9 +284,9 @@ fn the_applications_json_settings_change_nothing() {
         r#"{"Cron":[],"FixedRate":[{"Runnable":{"Target":"a.B.c"},"Interval":5000}]}"#,
     ] {
         let mut watch = Watch::new(Reveals::Nothing, Vec::new());
-        watch.take(&Look { tasks: tasks.into(), ..watch.boot.look() });
+        watch.take(&Responses { tasks: tasks.into(), ..watch.boot.look() });
         assert_eq!(watch.sim.engine.job("a.B.c").unwrap().job.period(), Some(Span::from_secs(5)), "{tasks}");
-        watch.take(&Look { tasks: "{}".into(), ..watch.boot.look() });
+        watch.take(&Responses { tasks: "{}".into(), ..watch.boot.look() });
         assert_eq!(watch.jobs(), []);
     }
 }
@@ -295,7 +296,7 @@ fn losing_prometheus_is_an_error_only_where_it_alone_showed_the_runs() {
     for reveals in [Reveals::Nothing, Reveals::Timers, Reveals::Both] {
         let mut watch = Watch::new(reveals, quick_tasks());
         watch.poll_for("1m");
-        let broken = |watch: &Watch| Look { metrics: Err("/prometheus answered 500".into()), ..watch.boot.look() };
+        let broken = |watch: &Watch| Responses { metrics: Err("/prometheus answered 500".into()), ..watch.boot.look() };
         if reveals == Reveals::Timers {
             let settings = watch.sim.config.sources[0].actuator.as_ref().unwrap();
             let poll = read(&"shop".into(), watch.interval, settings, &broken(&watch), watch.position.as_deref());

@@ -37,7 +37,10 @@ fn jobs_are_found_whatever_prometheus_answers() {
             _ => Reply::new(status, ""),
         });
         let actions = poll(&server, "").unwrap().actions;
-        assert!(matches!(&actions[0], Action::Discovered { jobs, .. } if jobs[0].0 == "a.B.c"), "{actions:?}");
+        assert!(
+            matches!(&actions[0], Action::Inventory(inventory) if inventory.jobs[0].name == "a.B.c"),
+            "{actions:?}"
+        );
     }
 }
 

@@ -1,7 +1,7 @@
 //! A made-up Spring Boot application with one scheduler thread, on a virtual clock.
 
 use serde_json::{Value, json};
-use tickwatch::sources::actuator::Look;
+use tickwatch::sources::actuator::Responses;
 use tickwatch::time::{Span, Timestamp};
 
 /// What a version of Boot reveals of runs.
@@ -96,14 +96,21 @@ impl Boot {
         self.now = end;
     }
 
-    pub fn look(&self) -> Look {
+    pub fn look(&self) -> Responses {
         let mut tasks = json!({"cron": [], "fixedDelay": [], "fixedRate": []});
         for task in &self.tasks {
             tasks[task.kind].as_array_mut().unwrap().push(self.entry(task));
         }
         let metrics = if self.reveals == Reveals::Executions { String::new() } else { self.metrics() };
         let date = Some(Timestamp::from_secs(self.now.secs()));
-        Look { asked: self.now, answered: self.now, date, tasks: tasks.to_string(), metrics: Ok(metrics) }
+        Responses {
+            watched_since: Timestamp::default(),
+            asked: self.now,
+            answered: self.now,
+            date,
+            tasks: tasks.to_string(),
+            metrics: Ok(metrics),
+        }
     }
 
     fn entry(&self, task: &Task) -> Value {

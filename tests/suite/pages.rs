@@ -286,3 +286,17 @@ receivers: [{{name: mail, group_wait: 1s, digest: '* * * * * *', email: {email}}
     }
     assert!(mail("Open now (2)").contains(r#"href="https://ops.example/jobs/b""#));
 }
+
+#[test]
+fn only_a_job_that_nobody_else_declares_has_buttons_to_rename_and_remove_it() {
+    let sidecar = Sidecar::start("jobs: [{name: owned}]");
+    sidecar.send(json!({"job": "a", "event": "end"}));
+    let reader = Reader::new(&sidecar);
+    for (job, has_buttons) in [("a", true), ("owned", false)] {
+        let page = reader.get(&format!("/jobs/{job}")).text;
+        assert_eq!([page.contains("/rename"), page.contains("/remove")], [has_buttons; 2], "{job}");
+    }
+    assert_shows(&reader.submit("/jobs/owned/rename", "to=b"), 409, "the config file");
+    assert!(header(&reader.submit("/jobs/a/rename", "to=+b%2Fc+"), "location").ends_with("jobs/b%2Fc"));
+    assert_eq!(sidecar.runs("b/c").len(), 1);
+}

@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use prometheus_parse::{Sample, Scrape, Value};
 use serde::{Deserialize, Serialize};
 
+use crate::model::{Name, limits};
 use crate::time::Span;
 
 const TIMER: &str = "tasks_scheduled_execution_";
 const EXECUTOR: &str = "executor_";
 const PROCESS_START: &str = "process_start_time_seconds";
+/// From Boot 2.6.
+const STARTED: &str = "application_started_time_seconds";
 
 #[derive(Default)]
 pub struct Metrics {
@@ -19,6 +22,9 @@ pub struct Metrics {
     timers: BTreeMap<String, Timer>,
     /// In epoch seconds.
     pub process_start: Option<u64>,
+    /// The tag that an application customarily puts on all of its metrics.
+    application_tag: Option<Name>,
+    main_class: Option<Name>,
 }
 
 #[derive(Default)]
@@ -73,7 +79,8 @@ impl Executor {
 
 impl Metrics {
     pub fn parse(text: &str) -> Self {
-        let wanted = text.lines().filter(|line| [TIMER, EXECUTOR, PROCESS_START].iter().any(|it| line.starts_with(it)));
+        let wanted =
+            text.lines().filter(|line| [TIMER, EXECUTOR, PROCESS_START, STARTED].iter().any(|it| line.starts_with(it)));
         let samples = Scrape::parse(wanted.map(|line| Ok(line.to_owned()))).map(|scrape| scrape.samples);
         let mut metrics = Self::default();
         for sample in samples.unwrap_or_default() {
@@ -83,6 +90,9 @@ impl Metrics {
     }
 
     fn add(&mut self, Sample { metric, labels, value, .. }: &Sample) -> Option<()> {
+        let name = |tag| labels.get(tag).filter(|name| limits::check_name(name).is_ok()).map(Name::from);
+        self.application_tag = self.application_tag.take().or_else(|| name("application"));
+        self.main_class = self.main_class.take().or_else(|| name("main_application_class"));
         let Value::Untyped(value @ 0.0..1e15) = *value else { return None };
         if let Some(series) = metric.strip_prefix(EXECUTOR) {
             let executor = self.executors.entry(labels.get("name")?.into()).or_default();
@@ -107,10 +117,14 @@ impl Metrics {
                 "active_seconds_max" => timer.running_for = timer.running_for.max(span(value)),
                 _ => {}
             }
-        } else {
+        } else if metric == PROCESS_START {
             self.process_start = Some(value as u64);
         }
         Some(())
+    }
+
+    pub fn application(&self) -> Option<Name> {
+        self.application_tag.clone().or_else(|| self.main_class.clone())
     }
 
     /// None for an inherited method too, whose timer is named for the bean's class.

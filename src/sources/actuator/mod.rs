@@ -6,7 +6,7 @@ mod reading;
 mod runs;
 mod tasks;
 
-pub use reading::{Look, read};
+pub use reading::{Responses, read};
 use reqwest::header::{ACCEPT, AUTHORIZATION, DATE};
 use reqwest::{Response, StatusCode};
 
@@ -26,13 +26,14 @@ pub struct Application {
     client: Result<reqwest::Client, String>,
     /// So that it is logged once.
     metrics_error: Option<String>,
+    watched_since: Timestamp,
 }
 
 impl Application {
     pub fn new(source: Name, interval: Span, settings: Actuator) -> Self {
         let client =
             settings.url.http_url().and_then(|url| outbound::builder(&url).build().map_err(outbound::describe));
-        Self { source, interval, settings, client, metrics_error: None }
+        Self { source, interval, settings, client, metrics_error: None, watched_since: clock::now() }
     }
 
     /// None if the endpoint is not exposed.
@@ -88,8 +89,8 @@ impl Polled for Application {
         let tasks = body("scheduledtasks", tasks).await?;
         // Second, so that its counters include every run that the tasks show as ended.
         let metrics = self.metrics().await;
-        let look = Look { asked: now, answered, date, tasks, metrics };
-        read(&self.source, self.interval, &self.settings, &look, position)
+        let responses = Responses { watched_since: self.watched_since, asked: now, answered, date, tasks, metrics };
+        read(&self.source, self.interval, &self.settings, &responses, position)
     }
 }
 

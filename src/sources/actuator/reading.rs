@@ -5,20 +5,25 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::metrics::Metrics;
-use super::runs::{Between, Change, Seen};
+use super::runs::{Between, Change, LastPoll};
 use super::tasks::{self, Task};
 use crate::config::actuator::Actuator;
 use crate::model::{
-    Action, Concurrency, Event, JobEvent, JobSettings, Name, Origin, Phase, PoolSample, Registration, Stated, limits,
+    Action, Concurrency, Event, Inventory, JobEvent, JobSettings, ListedJob, Name, Origin, Phase, PoolSample, Presence,
+    Reporter, Stated, limits, text,
 };
 use crate::sources::polled::Poll;
 use crate::time::{Span, Timestamp};
 
 /// The header is cut to whole seconds, and servers reuse one for up to a second more.
 const DATE_LAG: Span = Span::from_secs(2);
+/// The application of the sources that name none and show none. They may be replicas, so they share their jobs.
+const UNNAMED: &str = "actuator";
 
 /// What the application answered.
-pub struct Look {
+pub struct Responses {
+    /// When this tickwatch began to poll it.
+    pub watched_since: Timestamp,
     pub asked: Timestamp,
     pub answered: Timestamp,
     /// Its `Date` header.
@@ -30,13 +35,16 @@ pub struct Look {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Memory {
+struct Position {
     /// By the application's clock.
     polled: Option<Timestamp>,
-    jobs_print: u64,
+    /// Of the inventory as it was last sent.
+    inventory_print: u64,
+    application: Option<Name>,
+    instance: Option<Name>,
     process_start: Option<u64>,
     /// For each job, one for each of its schedules.
-    seen: BTreeMap<Name, Vec<Seen>>,
+    seen: BTreeMap<Name, Vec<LastPoll>>,
     stall: Option<Stall>,
 }
 
@@ -50,15 +58,33 @@ struct Stall {
 /// What the tasks did between two polls.
 #[derive(Default)]
 struct Findings {
+    /// The ends of the runs that a restart cut short.
+    cut_short: Vec<(Timestamp, JobEvent)>,
     events: Vec<(Timestamp, JobEvent)>,
-    unseen: Vec<Action>,
+    /// Jobs that may have had runs that no poll saw, and up to when.
+    unseen: Vec<(Name, Timestamp)>,
     /// The tasks that wait for a thread, if this version of Boot tells.
     waiting: Option<u32>,
 }
 
-impl Memory {
+impl Position {
+    fn reporter(&self) -> Option<Box<Reporter>> {
+        Some(Box::new(Reporter { application: self.application.clone()?, instance: self.instance.clone() }))
+    }
+
+    /// Without the process's start time, it shows in a task that has forgotten its runs.
+    fn has_restarted(&self, metrics: &Metrics, tasks: &[Task]) -> bool {
+        if let (Some(old), Some(new)) = (self.process_start, metrics.process_start) {
+            return old != new;
+        }
+        tasks.chunk_by(|a, b| a.job == b.job).any(|schedules| {
+            let seen = self.seen.get(&schedules[0].job).into_iter().flatten();
+            seen.zip(schedules).any(|(seen, task)| seen.is_forgotten(task))
+        })
+    }
+
     fn followed_by_timers(&self, tasks: &[Task]) -> bool {
-        let has_run = |task: &Task| self.seen.get(&task.job).is_some_and(|seen| seen.iter().any(Seen::has_run));
+        let has_run = |task: &Task| self.seen.get(&task.job).is_some_and(|seen| seen.iter().any(LastPoll::has_run));
         !shows_runs(tasks) && tasks.iter().any(has_run)
     }
 }
@@ -68,7 +94,7 @@ fn shows_runs(tasks: &[Task]) -> bool {
     tasks.iter().any(|task| task.next.is_some() || task.last.is_some())
 }
 
-impl Look {
+impl Responses {
     /// The least that the application's clock can be off by.
     fn clock_offset(&self) -> Option<Span> {
         self.date.map(|date| Span::ZERO.max(date - self.answered).min(date + DATE_LAG - self.asked))
@@ -79,12 +105,12 @@ pub fn read(
     source: &Name,
     interval: Span,
     settings: &Actuator,
-    look: &Look,
-    position: Option<&str>,
+    responses: &Responses,
+    stored: Option<&str>,
 ) -> Result<Poll, String> {
-    let (tasks, host) = (tasks::parse(&look.tasks)?, settings.host());
-    let before: Memory = position.and_then(|position| serde_json::from_str(position).ok()).unwrap_or_default();
-    let metrics = match &look.metrics {
+    let (tasks, host) = (tasks::parse(&responses.tasks)?, settings.host());
+    let before: Position = stored.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+    let metrics = match &responses.metrics {
         Ok(text) => Metrics::parse(text),
         // To carry on would be to stop watching these jobs and tell nobody.
         Err(error) if before.followed_by_timers(&tasks) => {
@@ -92,36 +118,62 @@ pub fn read(
         }
         Err(_) => Metrics::default(),
     };
-    let now = look.asked + look.clock_offset().unwrap_or_default();
-    let jobs = jobs(&tasks, settings);
-    let mut memory = Memory {
+    let now = responses.asked + responses.clock_offset().unwrap_or_default();
+    // What `/prometheus` has once shown holds while it fails.
+    let application = settings.application.clone().or(metrics.application()).or(before.application.clone());
+    let application = application.unwrap_or(UNNAMED.into());
+    let instance = match &before.instance {
+        Some(instance) if !before.has_restarted(&metrics, &tasks) => instance.clone(),
+        _ => format!("{}-{}", text::clip(source, 100), responses.asked.millis()).into(),
+    };
+    let inventory = Inventory {
+        application: application.clone(),
+        instance: instance.clone(),
+        host: Some(host.clone()),
+        presence: Presence::Polled(source.clone()),
+        exclusive: false,
+        jobs: jobs(&tasks, settings),
+    };
+    let printed = serde_json::to_vec(&(&inventory, responses.watched_since)).unwrap_or_default();
+    let mut position = Position {
         polled: Some(now),
-        jobs_print: xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(&jobs).unwrap_or_default()),
-        process_start: metrics.process_start,
+        inventory_print: xxhash_rust::xxh3::xxh3_64(&printed),
+        application: Some(application),
+        instance: Some(instance),
+        process_start: metrics.process_start.or(before.process_start),
         seen: BTreeMap::new(),
         stall: stall(&metrics, settings, tasks.len(), before.stall, now),
     };
-    let Findings { mut events, unseen, waiting } = follow(tasks, &metrics, &before, &mut memory, interval, now);
+    let Findings { cut_short, mut events, unseen, waiting } =
+        follow(tasks, &metrics, &before, &mut position, interval, now);
     // A start pushes the holder before it off a full pool, so the runs that still hold a thread go last.
     events.sort_by_key(|(started, event)| (event.phase == Phase::Start, *started));
-    let runs = events.into_iter().map(|(_, event)| Event::Job(JobEvent { host: Some(host.clone()), ..event }));
-    let origin = if before.polled.is_some() { Origin::Source } else { Origin::History };
+    let reported = |events: Vec<(Timestamp, JobEvent)>, by: &Position| -> Vec<Event> {
+        let signed = |(_, event)| Event::Job(JobEvent { host: Some(host.clone()), reporter: by.reporter(), ..event });
+        events.into_iter().map(signed).collect()
+    };
+    let batch = |origin, events: Vec<Event>| (!events.is_empty()).then_some(Action::Events { origin, events });
+    let live = Origin::Source(source.clone());
+    let origin = if before.polled.is_some() { live.clone() } else { Origin::History(source.clone()) };
 
-    let mut actions = Vec::new();
-    if memory.jobs_print != before.jobs_print {
-        actions.push(Action::Discovered { source: source.clone(), jobs });
+    // Before the new instance is known, which would make those runs lost, and not failed.
+    let mut actions = Vec::from_iter(batch(live.clone(), reported(cut_short, &before)));
+    if position.inventory_print != before.inventory_print {
+        actions.push(Action::Inventory(inventory.into()));
     }
-    let samples = samples(&metrics, settings, waiting, now);
-    for (origin, events) in [(Origin::Source(source.clone()), samples), (origin(source.clone()), runs.collect())] {
-        actions.extend((!events.is_empty()).then_some(Action::Events { origin, events }));
-    }
-    actions.extend(unseen);
-    actions.extend(look.clock_offset().map(|offset| Action::Clock { host, offset }));
-    Ok(Poll { actions, position: serde_json::to_string(&memory).ok(), has_more: false })
+    actions.extend(batch(live, samples(&metrics, settings, &position, waiting, now)));
+    actions.extend(batch(origin, reported(events, &position)));
+    actions.extend(unseen.into_iter().map(|(job, through)| Action::Unseen {
+        job,
+        through,
+        source: Some(source.clone()),
+    }));
+    actions.extend(responses.clock_offset().map(|offset| Action::Clock { host, offset }));
+    Ok(Poll { actions, position: serde_json::to_string(&position).ok(), has_more: false })
 }
 
 /// A method with several schedules is judged by the first.
-fn jobs(tasks: &[Task], settings: &Actuator) -> Vec<(Name, Registration)> {
+fn jobs(tasks: &[Task], settings: &Actuator) -> Vec<ListedJob> {
     let job = |task: &Task| {
         let settings = JobSettings {
             timezone: settings.timezone.clone(),
@@ -130,7 +182,7 @@ fn jobs(tasks: &[Task], settings: &Actuator) -> Vec<(Name, Registration)> {
             concurrency: Some(Concurrency::Skip),
             ..task.schedule.clone()
         };
-        (task.job.clone(), settings.into())
+        ListedJob { name: task.job.clone(), settings: settings.into(), ..ListedJob::default() }
     };
     tasks.chunk_by(|a, b| a.job == b.job).filter_map(<[Task]>::first).map(job).collect()
 }
@@ -145,17 +197,17 @@ fn stall(metrics: &Metrics, settings: &Actuator, tasks: usize, before: Option<St
 fn follow(
     tasks: Vec<Task>,
     metrics: &Metrics,
-    before: &Memory,
-    memory: &mut Memory,
+    before: &Position,
+    position: &mut Position,
     interval: Span,
     now: Timestamp,
 ) -> Findings {
     let shows_runs = shows_runs(&tasks);
-    let is_new_process = before.process_start.zip(memory.process_start).is_some_and(|(old, new)| old != new);
+    let is_new_process = before.process_start.zip(position.process_start).is_some_and(|(old, new)| old != new);
     let polls = Between { before: before.polled.unwrap_or(now), now };
     let mut findings = Findings { waiting: shows_runs.then_some(0), ..Findings::default() };
     for mut task in tasks {
-        let siblings = memory.seen.entry(task.job.clone()).or_default();
+        let siblings = position.seen.entry(task.job.clone()).or_default();
         let is_first = siblings.is_empty();
         let mut seen =
             before.seen.get(&task.job).and_then(|seen| seen.get(siblings.len())).copied().unwrap_or_default();
@@ -163,6 +215,7 @@ fn follow(
         let restarted = is_new_process || seen.is_forgotten(&task);
         if restarted {
             seen.restart(&task, polls, &mut change);
+            findings.cut_short.append(&mut change.events);
         }
         match timer {
             _ if shows_runs => seen.follow(&task, timer.map(|timer| timer.totals), polls, &mut change),
@@ -173,23 +226,27 @@ fn follow(
                 change.unseen_through = change.unseen_through.map(|_| now);
             }
             // Nothing tells of its runs, but it can have had none during a stall.
-            _ => change.unseen_through = Some(memory.stall.map_or(now, |stall| stall.since)),
+            _ => change.unseen_through = Some(position.stall.map_or(now, |stall| stall.since)),
         }
         siblings.push(seen);
         // The old process may have lived until just before the next poll.
         let through = change.unseen_through.max(restarted.then(|| now.min(polls.before + interval)));
-        findings.unseen.extend(through.filter(|_| is_first).map(|through| Action::Unseen {
-            job: task.job,
-            through,
-            source: None,
-        }));
+        if is_first {
+            findings.unseen.extend(through.map(|through| (task.job, through)));
+        }
         findings.waiting = findings.waiting.map(|waiting| waiting + u32::from(change.is_waiting));
         findings.events.append(&mut change.events);
     }
     findings
 }
 
-fn samples(metrics: &Metrics, settings: &Actuator, waiting: Option<u32>, now: Timestamp) -> Vec<Event> {
+fn samples(
+    metrics: &Metrics,
+    settings: &Actuator,
+    position: &Position,
+    waiting: Option<u32>,
+    now: Timestamp,
+) -> Vec<Event> {
     let samples = metrics.executors.iter().filter(|(_, executor)| executor.size > 0).filter_map(|(bean, executor)| {
         Some(Event::Pool(PoolSample {
             pool: Some(settings.pool(bean)).filter(|pool| limits::check_name(pool).is_ok())?,
@@ -198,6 +255,7 @@ fn samples(metrics: &Metrics, settings: &Actuator, waiting: Option<u32>, now: Ti
             size: Some(executor.size),
             active: executor.active,
             queued: if settings.scheduler == bean.as_str() { waiting } else { Some(executor.backlog()?) },
+            reporter: position.reporter(),
             ..PoolSample::default()
         }))
     });

@@ -12,7 +12,7 @@ const OUTCOME_UNSEEN: &str = "It ended between two polls, and its outcome is unk
 
 /// What the last poll showed of a task.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Seen {
+pub struct LastPoll {
     started: Option<Timestamp>,
     running: bool,
     overdue: bool,
@@ -47,7 +47,7 @@ impl Change {
     }
 }
 
-impl Seen {
+impl LastPoll {
     pub fn has_run(&self) -> bool {
         self.started.is_some()
     }

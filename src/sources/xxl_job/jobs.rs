@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::tables::JobRow;
-use crate::model::{Concurrency, Job, JobSettings, Name, Registration, text};
+use crate::model::{Concurrency, Job, JobSettings, ListedJob, Name, text};
 use crate::schedule::{Dialect, Zone};
-use crate::time::Span;
+use crate::time::{Span, Timestamp};
 
 /// The executor enforces its timeout and reports a failure. A run is stuck only if that report does not come.
 const TIMEOUT_REPORT: Span = Span::MINUTE;
 /// The tables hold whole seconds, so a short run can seem two seconds longer than the last.
 const SLOW_FLOOR: Span = Span::from_secs(3);
+/// The admin begins a schedule well within this, so a later first fire time is another schedule's.
+const LEAD: Span = Span::MINUTE;
 
 /// The id makes it unique. The description is left out, because people reword it.
 pub fn name(source: &str, job: &JobRow) -> Name {
@@ -20,15 +22,21 @@ pub fn name(source: &str, job: &JobRow) -> Name {
     format!("{parts}{}", job.id).into()
 }
 
-pub fn registration(name: &Name, job: &JobRow, zone: &Zone) -> Registration {
+/// `planned` is the admin's next fire time for it.
+pub fn listed(name: Name, job: &JobRow, zone: &Zone, planned: Option<Timestamp>, now: Timestamp) -> ListedJob {
     let mut labels = BTreeMap::from([("xxl_app".into(), Name::from(&job.app))]);
-    let scheduled = schedule(job, zone).unwrap_or_else(|problem| {
-        tracing::warn!("{name} is watched without a schedule: {}", text::printable(&problem));
-        labels.insert("xxl_schedule_error".into(), problem.into());
-        JobSettings::default()
-    });
+    let (timing, problem) = match schedule(job, zone) {
+        Ok(timing) => (timing, None),
+        Err(problem) => {
+            labels.insert("xxl_schedule_error".into(), problem.as_str().into());
+            (JobSettings::default(), Some(problem))
+        }
+    };
     labels.insert("xxl_status".into(), if job.enabled { "running" } else { "stopped" }.into());
-    Registration::from(JobSettings {
+    // The admin begins a schedule five seconds after it is started or edited, and counts a rate from then.
+    let latest = scheduled(job, zone).and_then(|job| job.fire_after(now + LEAD));
+    let first_due = planned.filter(|first| *first >= now && Some(*first) <= latest);
+    let settings = JobSettings {
         timezone: Some(zone.clone()),
         timeout: (job.timeout_secs > 0).then(|| Span::from_secs(job.timeout_secs) + TIMEOUT_REPORT),
         retries: Some(job.retries.try_into().unwrap_or(0)),
@@ -38,8 +46,9 @@ pub fn registration(name: &Name, job: &JobRow, zone: &Zone) -> Registration {
         owner: (!job.author.is_empty()).then(|| job.author.as_str().into()),
         description: (!job.description.is_empty()).then(|| job.description.as_str().into()),
         labels: Some(labels),
-        ..scheduled
-    })
+        ..timing
+    };
+    ListedJob { name, settings: settings.into(), first_due, suspended: !job.enabled, problem }
 }
 
 /// The job with only its schedule, if that can be read.

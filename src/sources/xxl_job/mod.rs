@@ -26,7 +26,11 @@ pub struct Poller {
 
 impl Poller {
     pub fn new(source: Name, settings: XxlJob) -> Self {
-        Self { reader: Reader { source, settings }, connector: connect::Connector::default(), database: None }
+        Self {
+            reader: Reader { source, settings, watched_since: crate::clock::now() },
+            connector: connect::Connector::default(),
+            database: None,
+        }
     }
 }
 

@@ -39,7 +39,7 @@ pub struct Position {
     pub absent: BTreeMap<i64, Timestamp>,
     /// The rows above both `last` and `history` were written after this.
     pub caught_up: Timestamp,
-    /// A hash of the jobs as last discovered.
+    /// A hash of the jobs as last sent.
     pub jobs: u64,
     /// The `timezone` that has been checked.
     pub zone: String,

@@ -1,5 +1,6 @@
 //! One poll: which rows to read, and the actions that they come to.
 
+use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 
 use xxhash_rust::xxh3::Xxh3;
@@ -8,7 +9,7 @@ use super::position::{Awaited, Position, Told};
 use super::tables::{JobRow, LogRow, Mark, Tables};
 use super::{jobs, runs, zones};
 use crate::config::xxl_job::XxlJob;
-use crate::model::{Action, Event, JobEvent, Name, Origin};
+use crate::model::{Action, Event, Inventory, JobEvent, Name, Origin, Presence, Reporter};
 use crate::sources::polled::Poll;
 use crate::time::{Span, Timestamp};
 
@@ -20,6 +21,8 @@ const IDLE_REFRESH: Span = Span::from_mins(5);
 pub struct Reader {
     pub source: Name,
     pub settings: XxlJob,
+    /// When this tickwatch began to poll. Each start sends the inventory again.
+    pub watched_since: Timestamp,
 }
 
 impl Reader {
@@ -50,9 +53,11 @@ impl Reader {
 
         let has_more = rows.iter().filter(|row| row.id > position.last.id).count() >= ROWS_PER_POLL;
         let mut actions = Vec::new();
-        if let Some(discovered) = self.discover(&jobs, &mut position) {
-            actions.push(discovered);
-            actions.extend(self.first_fires(&jobs, tables.planned().await?));
+        let print = self.inventory_print(&jobs);
+        if position.jobs != print {
+            position.jobs = print;
+            let planned = tables.planned().await?.into_iter().collect();
+            actions.push(Action::Inventory(self.inventory(&jobs, &planned, now).into()));
         }
         actions.extend(self.follow(&jobs, &rows, reused, &mut position, now));
         if !has_more && (before.as_ref() != Some(&position) || now - position.caught_up > IDLE_REFRESH) {
@@ -62,24 +67,25 @@ impl Reader {
         Ok(Poll { actions, position: changed.and_then(|it| serde_json::to_string(&it).ok()), has_more })
     }
 
-    fn discover(&self, jobs: &[JobRow], position: &mut Position) -> Option<Action> {
-        let (zone, mut hasher) = (&self.settings.timezone, Xxh3::new());
-        // Another version may make other settings of the same rows.
-        (jobs, zone.name(), env!("CARGO_PKG_VERSION")).hash(&mut hasher);
-        let define = |job| {
-            let name = jobs::name(&self.source, job);
-            let registration = jobs::registration(&name, job, zone);
-            (name, registration)
-        };
-        (std::mem::replace(&mut position.jobs, hasher.finish()) != position.jobs)
-            .then(|| Action::Discovered { source: self.source.clone(), jobs: jobs.iter().map(define).collect() })
+    fn inventory_print(&self, jobs: &[JobRow]) -> u64 {
+        let mut hasher = Xxh3::new();
+        (jobs, self.settings.timezone.name(), self.watched_since).hash(&mut hasher);
+        hasher.finish()
     }
 
-    /// The admin begins a schedule five seconds after it is started or edited, and counts a rate from then.
-    fn first_fires(&self, jobs: &[JobRow], planned: Vec<(i64, Timestamp)>) -> Option<Action> {
-        let named = |(id, fire)| Some((jobs::name(&self.source, find(jobs, id)?), fire));
-        let fires: Vec<_> = planned.into_iter().filter_map(named).collect();
-        (!fires.is_empty()).then_some(Action::Planned { fires })
+    /// The admin is one application with one instance, since its runs outlive its restarts.
+    fn inventory(&self, jobs: &[JobRow], planned: &BTreeMap<i64, Timestamp>, now: Timestamp) -> Inventory {
+        let listed = |job: &JobRow| {
+            let name = jobs::name(&self.source, job);
+            jobs::listed(name, job, &self.settings.timezone, planned.get(&job.id).copied(), now)
+        };
+        Inventory {
+            application: self.source.clone(),
+            instance: self.source.clone(),
+            presence: Presence::Polled(self.source.clone()),
+            jobs: jobs.iter().map(listed).collect(),
+            ..Inventory::default()
+        }
     }
 
     /// `gone` are awaited rows whose ids other rows may have now.
@@ -124,7 +130,14 @@ fn find(jobs: &[JobRow], id: i64) -> Option<&JobRow> {
 
 fn in_order((origin, mut events): (Origin, Vec<(Timestamp, JobEvent)>)) -> Action {
     events.sort_by_key(|(time, _)| *time);
-    Action::Events { origin, events: events.into_iter().map(|(_, event)| Event::Job(event)).collect() }
+    let reporter = origin.source().map(|source| Box::new(Reporter { application: source.clone(), instance: None }));
+    Action::Events {
+        origin,
+        events: events
+            .into_iter()
+            .map(|(_, event)| Event::Job(JobEvent { reporter: reporter.clone(), ..event }))
+            .collect(),
+    }
 }
 
 /// Goes back if ids that were read are in use again, as after `TRUNCATE` or a restore. Returns the awaited rows among

@@ -35,8 +35,18 @@ fn a_job_follows_its_row() {
 
     world.tables.jobs.clear();
     world.write([ended(1, 7201, 500)]).poll(7210);
-    assert_eq!(world.sim.engine.job_count(), 0);
+    assert_eq!(world.sim.engine.job(JOB).unwrap().retired(), Some(at(7210)));
     world.assert_quiet();
+}
+
+#[test]
+fn a_stopped_job_is_suspended_and_a_run_that_its_parent_triggers_is_still_judged() {
+    let mut world = World::watching(JobRow { enabled: false, ..job("0 0 2 * * ?") });
+    world.poll(7200);
+    assert!(world.sim.engine.job(JOB).unwrap().is_suspended());
+    world.assert_quiet();
+    world.write([LogRow { trigger_type: "任务触发类型：父任务触发".into(), ..ended(1, 7201, 500) }]).poll(7205);
+    assert_eq!(world.raised(), ["failing"]);
 }
 
 /// The job is started three seconds before 02:00, and the admin plans its first fire.
@@ -90,7 +100,8 @@ fn odd_rows_spoil_nothing_else() {
     let odd = LogRow { job: 3, shard: "9/0".into(), address: "\n".into(), retries_left: i64::MIN, ..ended(1, -9, 200) };
     world.write([odd, LogRow { trigger_time: None, ..ended(2, -9, 200) }]).poll(-5);
     assert_eq!((world.sim.engine.job_count(), world.outcomes()), (4, vec!["1 success".into()]));
-    for found in world.sim.engine.jobs().map(|watched| &watched.job) {
+    for (found, problem) in world.sim.engine.jobs().map(|it| (&it.job, it.problem())) {
+        assert_eq!(problem.is_some(), found.name != JOB);
         assert_eq!(limits::check_name(&found.name), Ok(()));
         assert_eq!(found.schedule.is_some(), found.name == JOB);
         assert_eq!(found.rules.labels.as_ref().unwrap().contains_key("xxl_schedule_error"), found.name != JOB);

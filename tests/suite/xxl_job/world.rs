@@ -105,7 +105,11 @@ impl World {
         let config = format!("sources: [{{name: xxl, xxl-job: {{database: 'mysql://db/xxl_job', {zones}}}}}]");
         let mut sim = Sim::new(&config, at(-10));
         sim.engine.await_source(&"xxl".into());
-        let reader = Reader { source: "xxl".into(), settings: sim.config.sources[0].xxl_job.clone().unwrap() };
+        let reader = Reader {
+            source: "xxl".into(),
+            settings: sim.config.sources[0].xxl_job.clone().unwrap(),
+            watched_since: at(-10),
+        };
         Self { sim, tables: Memory { jobs: vec![job], ..Memory::default() }, reader }
     }
 
