@@ -18,7 +18,7 @@ fn at(key: &'static str, outcome: Result<(), String>) -> Checked {
 }
 
 /// What does not depend on the other layers of settings.
-pub(super) fn check(settings: &JobSettings, receivers: &[Name]) -> Checked {
+pub fn check(settings: &JobSettings, receivers: &[Name]) -> Checked {
     check_sizes(settings)?;
     check_names(settings)?;
     if let Some(unknown) = settings.notify.iter().flatten().find(|name| !receivers.contains(name)) {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_yaml::Value;
 
 use super::names::{self, NameRequest};
+use crate::config::settings;
 use crate::mask;
 use crate::model::{Job, JobSettings, Name, limits, text};
 use crate::schedule::Zone;
@@ -98,6 +99,7 @@ impl Importer {
             return Err(format!("there are more than the limit of {} jobs", limits::JOBS));
         }
         let reread = serde_yaml::to_value(job).and_then(JobSettings::deserialize).map_err(|bad| bad.to_string())?;
+        settings::check(&reread, &[]).map_err(|bad| bad.to_string())?;
         // The lines after the first point at the fault, which a one-line report has no room for.
         let checked = Job::new(Name::default(), reread, &Zone::utc())
             .map_err(|bad| bad.to_string().lines().next().unwrap_or_default().to_owned())?;
