@@ -23,6 +23,7 @@ mod end_to_end;
 mod engine_properties;
 mod faults;
 mod follower;
+mod formats;
 mod fuzz;
 mod import;
 mod ingest;

@@ -7,6 +7,7 @@ mod hook;
 pub mod imports;
 mod sidecar;
 mod smtp;
+pub mod sql;
 
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};

@@ -1,0 +1,3 @@
+//! Databases that earlier versions wrote.
+
+mod story;
