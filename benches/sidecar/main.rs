@@ -9,6 +9,7 @@ mod fleet;
 mod load;
 mod logs;
 mod measure;
+mod moving;
 mod pages;
 mod peer;
 mod scale;
@@ -18,6 +19,8 @@ const PARTS: &[(&str, fn())] = &[
     ("misses", alerts::misses),
     ("idle", scale::idle),
     ("restart", scale::restart),
+    ("migrate", moving::migrate),
+    ("copy", moving::copy),
     ("jobs", scale::many_jobs),
     ("pages", pages::pages),
     ("logs", logs::follow),

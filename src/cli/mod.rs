@@ -5,6 +5,7 @@ mod backup;
 mod check;
 mod client;
 mod common;
+mod copy;
 mod demo;
 mod import;
 mod next;
@@ -73,6 +74,8 @@ enum Command {
     TestNotify(test_notify::Args),
     /// Copy the SQLite database, while it is in use or not
     Backup(backup::Args),
+    /// Move a whole installation between SQLite and PostgreSQL
+    Copy(copy::Args),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Print a JSON Schema of the config file, for editors
@@ -85,6 +88,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Backup(args) => backup::run(args),
+        Command::Copy(args) => copy::run(args),
         Command::Check(args) => check::run(args),
         Command::Next(args) => next::run(args),
         Command::Replay(args) => replay::run(args),

@@ -24,8 +24,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let config = options.load()?;
     crate::store::check_url(&config.database).map_err(super::usage)?;
     serve_with(async || {
-        let stop = server::termination()?;
-        let server = Server::start(options, config).await?;
+        let mut stop = std::pin::pin!(server::termination()?);
+        // A migration may take minutes, and can be left at any point.
+        let server = tokio::select! {
+            biased;
+            server = Server::start(options, config) => server?,
+            () = &mut stop => return Ok(()),
+        };
         let config = server.monitor.config();
         let (jobs, scheme) =
             (counted(server.monitor.job_count(), "job"), if config.tls.is_some() { "https" } else { "http" });

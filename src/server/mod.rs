@@ -81,6 +81,7 @@ impl Server {
         drop(signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?);
         let hangup = signal(SignalKind::hangup())?;
 
+        crate::store::migrate(&config).await.context("cannot open the database")?;
         let store = Store::open(&config.database).await.context("cannot open the database")?;
         let (monitor, driver) = Monitor::start(Arc::new(config), store).await.context("cannot load the database")?;
         let stop = CancellationToken::new();

@@ -17,13 +17,13 @@ pub fn list(numbers: impl IntoIterator<Item = impl std::fmt::Display>) -> String
 }
 
 /// A statement with a list of rows between `before` and `after`.
-pub struct Bulk {
-    pub before: &'static str,
+pub struct Bulk<'a> {
+    pub before: &'a str,
     pub columns: usize,
     pub after: &'static str,
 }
 
-impl Bulk {
+impl Bulk<'_> {
     /// Row counts are powers of two, so that a few prepared statements serve every size.
     pub async fn run<T>(
         &self,

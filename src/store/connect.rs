@@ -49,8 +49,17 @@ impl Backend {
     }
 
     /// Creates the file, private to this user, and takes its lock.
-    fn claim(self) -> Result<Self> {
-        let Some(path) = &self.file else { return Ok(self) };
+    pub fn claim(self) -> Result<Self> {
+        let file = self.file.clone().unwrap_or_default();
+        self.try_claim()?.ok_or_else(|| Error::Refused(format!(
+            "{} is in use by another tickwatch: stop that one, give this one another --database, or use PostgreSQL for replicas",
+            file.display()
+        )))
+    }
+
+    /// None if another has the lock.
+    pub fn try_claim(self) -> Result<Option<Self>> {
+        let Some(path) = &self.file else { return Ok(Some(self)) };
         let create = |path: PathBuf| {
             let opened = OpenOptions::new().create(true).append(true).mode(0o600).open(&path);
             opened.map_err(|cause| {
@@ -62,32 +71,40 @@ impl Backend {
         };
         let lock = create(PathBuf::from(format!("{}-lock", path.display())))?;
         match lock.try_lock() {
-            Ok(()) => create(path.clone()).map(|_| Self { _lock: Some(lock), ..self }),
-            Err(TryLockError::WouldBlock) => Err(Error::Refused(format!(
-                "{} is in use by another tickwatch: stop that one, give this one another --database, or use PostgreSQL for replicas",
-                path.display()
-            ))),
+            Ok(()) => create(path.clone()).map(|_| Some(Self { _lock: Some(lock), ..self })),
+            Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(Error::Refused(format!("cannot lock {}: {cause}", path.display()))),
         }
     }
 
-    async fn writer(&self) -> Result<AnyConnection> {
+    /// A connection for writing, and the database's format.
+    pub async fn connect(&self) -> Result<(AnyConnection, usize)> {
         let mut connection = self.options.connect().await?;
         // Nothing is written, not even a setting, before the format is known to be ours.
-        let version = schema::version(&mut connection, self.is_sqlite()).await?;
+        let version = schema::version(&mut connection).await?;
+        self.configure(&mut connection, version == 0).await?;
+        Ok((connection, version))
+    }
+
+    pub async fn configure(&self, connection: &mut AnyConnection, is_new: bool) -> Result<()> {
         if self.is_sqlite() {
-            if version == 0 {
+            if is_new {
                 // It takes hold only in a new file, and lets retention give space back.
-                sqlx::raw_sql("PRAGMA auto_vacuum = INCREMENTAL").execute(&mut connection).await?;
+                sqlx::raw_sql("PRAGMA auto_vacuum = INCREMENTAL").execute(&mut *connection).await?;
             }
             let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432";
-            sqlx::raw_sql(settings).execute(&mut connection).await?;
+            sqlx::raw_sql(settings).execute(connection).await?;
         } else {
             // An acknowledgement must mean the same whatever the server's default is.
             let durable = "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
-            sqlx::raw_sql(durable).execute(&mut connection).await?;
+            sqlx::raw_sql(durable).execute(connection).await?;
         }
-        schema::migrate(&mut connection, version, self.is_sqlite()).await?;
+        Ok(())
+    }
+
+    async fn writer(&self) -> Result<AnyConnection> {
+        let (mut connection, version) = self.connect().await?;
+        schema::prepare(&mut connection, version, self.is_sqlite()).await?;
         Ok(connection)
     }
 }
@@ -104,16 +121,16 @@ pub async fn peek(url: &Secret) -> Result<Vec<Record>> {
         return Ok(Vec::new());
     }
     let mut connection = backend.options.connect().await?;
-    let records = match schema::version(&mut connection, backend.is_sqlite()).await? {
-        0 => Vec::new(),
-        _ => super::state::records(&mut connection, 0).await?.0,
+    let records = match schema::version(&mut connection).await? {
+        schema::FORMAT => super::state::records(&mut connection, 0).await?.0,
+        _ => Vec::new(),
     };
     connection.close().await?;
     Ok(records)
 }
 
 impl Store {
-    /// Creates or migrates the database as needed.
+    /// Creates the database if need be. One of an earlier format must have been migrated.
     pub async fn open(url: &Secret) -> Result<Self> {
         let backend = Backend::of(url)?.claim()?;
         let writer = Mutex::new(Some(backend.writer().await?));

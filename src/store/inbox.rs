@@ -1,6 +1,7 @@
 //! The inbox: inputs are appended here and acknowledged, and deleted by the checkpoint that covers them.
 
 use serde::Deserialize;
+use sqlx::AnyConnection;
 
 use super::{Result, Store, encode_into};
 use crate::model::Input;
@@ -31,16 +32,20 @@ impl Journal {
     }
 }
 
+pub async fn write(db: &mut AnyConnection, journal: Journal, taken: bool) -> Result<i64> {
+    let insert = sqlx::query_scalar("INSERT INTO inbox (taken, data) VALUES ($1, $2) RETURNING id")
+        .bind(i64::from(taken))
+        .bind(journal.0);
+    // The commit comes after the row: reading on to the end is what reports its failure.
+    let ids: Vec<i64> = insert.fetch_all(db).await?;
+    Ok(ids.first().copied().ok_or(sqlx::Error::RowNotFound)?)
+}
+
 impl Store {
     /// Once this returns, the inputs would survive a power cut. The result is their row's id.
     /// `taken` says that the caller leads, and applies them itself.
     pub async fn append(&self, journal: Journal, taken: bool) -> Result<i64> {
-        let insert = sqlx::query_scalar("INSERT INTO inbox (taken, data) VALUES ($1, $2) RETURNING id")
-            .bind(i64::from(taken))
-            .bind(journal.0);
-        // The commit comes after the row: reading on to the end is what reports its failure.
-        let ids: Vec<i64> = insert.fetch_all(&mut *self.writer().await?).await?;
-        Ok(ids.first().copied().ok_or(sqlx::Error::RowNotFound)?)
+        write(&mut *self.writer().await?, journal, taken).await
     }
 
     /// The ids of the rows that a leader has taken and no checkpoint covers, in order.

@@ -6,17 +6,35 @@ use super::{Error, Result};
 
 pub const FORMAT: usize = 2;
 
-/// 0 for an empty database. One from a later version is refused.
-pub async fn version(connection: &mut AnyConnection, sqlite: bool) -> Result<usize> {
-    let exists = if sqlite {
-        "SELECT COUNT(*) FROM sqlite_master WHERE name = 'tickwatch_format'"
+/// A table that is there from the first step of a migration until its last.
+pub const MIGRATING: &str = "format1_state";
+/// A table that is there, in place of `tickwatch_format`, until a copy is whole.
+pub const COPYING: &str = "tickwatch_unfinished_copy";
+
+pub async fn has_table(connection: &mut AnyConnection, name: &str) -> Result<bool> {
+    let count = if super::is_sqlite(connection) {
+        "SELECT COUNT(*) FROM sqlite_master WHERE name = $1"
     } else {
-        "SELECT COUNT(to_regclass('tickwatch_format'))"
+        "SELECT COUNT(to_regclass($1))"
     };
-    if sqlx::query_scalar::<_, i64>(exists).fetch_one(&mut *connection).await? == 0 {
+    Ok(sqlx::query_scalar::<_, i64>(count).bind(name).fetch_one(connection).await? > 0)
+}
+
+/// 0 for an empty database, and 1 for one that is half migrated. One from a later version is refused, as is half a copy.
+pub async fn version(connection: &mut AnyConnection) -> Result<usize> {
+    if has_table(connection, COPYING).await? {
+        return Err(Error::Refused(
+            "it is a copy that was cut short, or is still being made: run `tickwatch copy` again".into(),
+        ));
+    }
+    if !has_table(connection, "tickwatch_format").await? {
         return Ok(0);
     }
-    let version: i64 = sqlx::query_scalar("SELECT version FROM tickwatch_format").fetch_one(connection).await?;
+    let version: i64 = sqlx::query_scalar("SELECT version FROM tickwatch_format").fetch_one(&mut *connection).await?;
+    // In this order, since a migration sets the number and makes that table at once.
+    if version == 2 && has_table(connection, MIGRATING).await? {
+        return Ok(1);
+    }
     usize::try_from(version).ok().filter(|version| *version <= FORMAT).ok_or_else(|| {
         Error::Refused(format!(
             "the database has format {version}, from a newer tickwatch; this one reads up to {FORMAT}: upgrade it, or restore an older backup"
@@ -24,7 +42,8 @@ pub async fn version(connection: &mut AnyConnection, sqlite: bool) -> Result<usi
     })
 }
 
-pub async fn migrate(connection: &mut AnyConnection, from: usize, sqlite: bool) -> Result<()> {
+/// Makes the tables of an empty database.
+pub async fn prepare(connection: &mut AnyConnection, from: usize, sqlite: bool) -> Result<()> {
     if from == FORMAT {
         return Ok(());
     }
@@ -33,23 +52,41 @@ pub async fn migrate(connection: &mut AnyConnection, from: usize, sqlite: bool) 
         // Replicas may start together.
         sqlx::raw_sql("SELECT pg_advisory_xact_lock(9630, 0)::text").execute(&mut *transaction).await?;
     }
-    match version(&mut transaction, sqlite).await? {
+    match version(&mut transaction).await? {
         FORMAT => {}
         0 => {
-            create(&mut transaction, sqlite).await?;
+            create(&mut transaction, FORMAT).await?;
             let mark = format!(
                 "CREATE TABLE tickwatch_format (version BIGINT NOT NULL); INSERT INTO tickwatch_format VALUES ({FORMAT})"
             );
             sqlx::raw_sql(AssertSqlSafe(mark)).execute(&mut *transaction).await?;
         }
-        older => return Err(Error::Refused(format!("the database has format {older}, which cannot be migrated"))),
+        older => {
+            return Err(Error::Refused(format!(
+                "the database has format {older}, which `tickwatch serve` must migrate first"
+            )));
+        }
     }
     Ok(transaction.commit().await?)
 }
 
+fn definition(format: usize) -> &'static str {
+    if format == 1 {
+        include_str!("format1/tables.sql")
+    } else {
+        concat!(include_str!("tables.sql"), include_str!("views.sql"))
+    }
+}
+
+/// Of each `TABLE` or `VIEW` that [`create`] makes.
+pub fn names(format: usize, sort: &str) -> impl Iterator<Item = &'static str> {
+    let made = definition(format).lines().filter_map(move |line| line.strip_prefix("CREATE ")?.strip_prefix(sort));
+    made.filter_map(|rest| rest.split_whitespace().next())
+}
+
 /// Every table and view but `tickwatch_format`.
-pub(super) async fn create(connection: &mut AnyConnection, sqlite: bool) -> Result<()> {
-    let statements = in_dialect(concat!(include_str!("tables.sql"), include_str!("views.sql")), sqlite);
+pub async fn create(connection: &mut AnyConnection, format: usize) -> Result<()> {
+    let statements = in_dialect(definition(format), super::is_sqlite(connection));
     sqlx::raw_sql(AssertSqlSafe(statements)).execute(connection).await?;
     Ok(())
 }

@@ -7,6 +7,7 @@ mod alertmanager;
 mod browser;
 mod cron;
 mod mail;
+mod moving;
 mod postgres;
 mod programs;
 mod prometheus;

@@ -14,7 +14,7 @@ use crate::programs::{Program, command, run};
 use crate::support::durability::{self, Senders, assert_nothing_lost};
 use crate::support::{Answer, Hook, Sidecar, until};
 
-struct Postgres(Program);
+pub struct Postgres(Program);
 
 fn tool(name: &str, server: &Program) -> Command {
     let newest = glob::glob(&format!("/usr/lib/postgresql/*/bin/{name}")).unwrap().flatten().last();
@@ -32,7 +32,7 @@ fn unprivileged(mut command: Command, server: &Program) -> Command {
 }
 
 impl Postgres {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let mut server = Self(Program::prepare());
         run(tool("initdb", &server.0).args([
             "--no-sync",
@@ -57,7 +57,7 @@ impl Postgres {
         let _ = tool("pg_ctl", &self.0).args(["-D", "data", "-m", "immediate", "-s", "stop"]).status();
     }
 
-    fn url(&self) -> String {
+    pub fn url(&self) -> String {
         url(self.0.port)
     }
 }

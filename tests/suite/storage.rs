@@ -66,7 +66,6 @@ fn retention_deletes_old_runs_and_spares_the_last_successes() {
 
 /// The fixture was killed with work in its inbox and outbox. It is never regenerated.
 #[test]
-#[ignore = "format 1 has no migration"]
 fn the_first_format_opens_whole() {
     let hook = crate::support::Hook::start();
     let config = std::fs::read_to_string(repo_file("tests/data/format-1/tickwatch.yaml")).unwrap();

@@ -3,8 +3,10 @@
 #![allow(dead_code, unused_imports, reason = "each suite uses its own part")]
 
 pub mod durability;
+pub mod fixture;
 mod hook;
 pub mod imports;
+pub mod migration;
 mod sidecar;
 mod smtp;
 pub mod sql;

@@ -17,5 +17,6 @@ pub use fleet::*;
 pub use job::*;
 pub use record::{Record, UnreadableRecord, alert_key, instance_key, job_key, pool_key, run_key};
 
+pub use super::channel::Channel;
 pub use super::detect::Detectors;
 pub use super::detect::failing::Streak;
