@@ -100,6 +100,12 @@ impl Engine {
                 let afresh = || stored::Job { heard: self.now(), ..stored::Job::default() };
                 let (job, outcome) = read.map_or_else(|cause| (Some(afresh()), Err(cause)), |job| (job, Ok(())));
                 self.absorb_job(id, &name.into(), job);
+                if let Some(key) = self.fleet.jobs.key_of_id(id)
+                    && outcome.is_err()
+                {
+                    // The next snapshot replaces the record.
+                    self.fleet.jobs.edit(key);
+                }
                 return outcome;
             }
             "run" => {

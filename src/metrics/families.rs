@@ -105,6 +105,10 @@ families! {
     |all, series| series.add(&[], f64::from(all.store_ok));
     "config_last_reload_successful", GAUGE, &[], "0 while the config file is invalid and the old settings run on.",
     |all, series| series.add(&[], f64::from(all.config_ok));
+    "set_aside_total", COUNTER, &[], "Stored records, inputs and settings that this process could not use, and has set aside.",
+    |all, series| series.add(&[], all.set_aside as f64);
+    "worker_restarts_total", COUNTER, &["worker"], "Deaths of a worker of this process, such as a courier. Appears with the first.",
+    |all, series| all.workers.iter().for_each(|worker| series.add(&[&worker.name], worker.restarts as f64));
     "jobs", GAUGE, &[], "Jobs that are watched.",
     |all, series| series.add(&[], all.jobs.len() as f64);
     "events_total", COUNTER, &["result"], "Events that this process has accepted or rejected.",

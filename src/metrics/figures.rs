@@ -56,6 +56,8 @@ pub struct Figures {
     pub deliveries: BTreeMap<Name, Deliveries>,
     /// None if the database did not say.
     pub queued: Option<BTreeMap<String, i64>>,
+    pub workers: Vec<crate::monitor::WorkerStatus>,
+    pub set_aside: u64,
     pub config_ok: bool,
     pub store_ok: bool,
     pub is_leader: bool,
@@ -136,6 +138,8 @@ impl Figures {
             sources: health.sources.lock().clone(),
             deliveries: health.deliveries.lock().clone(),
             queued: queued.map(BTreeMap::from_iter),
+            workers: health.workers(),
+            set_aside: monitor.store.count_set_aside(),
             config_ok: health.config_error.lock().is_none(),
             store_ok,
             is_leader: monitor.is_leader(),

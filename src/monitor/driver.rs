@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
 
+use super::batch::{Batch, Request};
+use super::handle::Monitor;
 use super::leader::Leader;
 use super::replica::Replica;
-use super::{Message, Monitor, Submission};
 use crate::clock;
 use crate::config::Config;
-use crate::model::{Input, Name};
-use crate::store::{self, Journal};
-use crate::time::Timestamp;
+use crate::store::{self, Store};
 
 /// One commit takes no more senders once it is this large.
 const COMMIT_BYTES: usize = 4 << 20;
@@ -21,43 +21,15 @@ const RETRY: Duration = Duration::from_secs(1);
 const TURN_LIMIT: Duration = Duration::from_secs(10);
 const LOAD_LIMIT: Duration = Duration::from_secs(120);
 
-pub struct Driver {
+struct Driver {
     monitor: Monitor,
-    queue: mpsc::Receiver<Message>,
+    queue: mpsc::Receiver<Request>,
     role: Role,
 }
 
 enum Role {
-    Leader(Box<Leader>),
+    Leader(Leader),
     Replica(Replica),
-}
-
-/// What was waiting when the loop came round.
-#[derive(Default)]
-pub struct Turn {
-    pub inputs: Vec<Input>,
-    pub journal: Journal,
-    pub senders: Vec<oneshot::Sender<()>>,
-    pub sources_read: Vec<(Name, Timestamp)>,
-    pub config: Option<Arc<Config>>,
-    pub stop: bool,
-    /// Deadlines are judged only up to a time at which nothing was left waiting.
-    pub drained_at: Option<Timestamp>,
-}
-
-impl Turn {
-    fn add(&mut self, message: Message) {
-        match message {
-            Message::Submit(Submission { inputs, journal }, stored) => {
-                self.inputs.extend(inputs);
-                self.journal.append(journal);
-                self.senders.push(stored);
-            }
-            Message::SourceRead { source, until } => self.sources_read.push((source, until)),
-            Message::Configure(config) => self.config = Some(config),
-            Message::Stop => self.stop = true,
-        }
-    }
 }
 
 async fn within<T>(
@@ -79,7 +51,7 @@ impl Role {
         monitor.store.make_room(monitor.config().retention).await;
         let loading = async {
             Ok(if leads {
-                Self::Leader(Leader::take_over(monitor.clone()).await?.into())
+                Self::Leader(Leader::take_over(monitor.clone()).await?)
             } else {
                 Self::Replica(Replica::load(monitor.clone()).await?)
             })
@@ -88,17 +60,21 @@ impl Role {
     }
 }
 
-impl Driver {
-    pub async fn start(monitor: Monitor, queue: mpsc::Receiver<Message>) -> store::Result<Self> {
+impl Monitor {
+    /// Returns once the stored state is loaded. The task ends after [`Monitor::stop`].
+    pub async fn start(config: Arc<Config>, store: Store) -> store::Result<(Self, JoinHandle<()>)> {
+        let (monitor, queue) = Self::new(config, store);
         let role = Role::assume(&monitor, monitor.store.try_lead().await?).await?;
-        Ok(Self { monitor, queue, role })
+        Ok((monitor.clone(), tokio::spawn(Driver { monitor, queue, role }.run())))
     }
+}
 
-    pub async fn run(mut self) {
+impl Driver {
+    async fn run(mut self) {
         loop {
-            let turn = self.gather().await;
-            let stop = turn.stop;
-            let outcome = self.take(turn).await;
+            let batch = self.gather().await;
+            let stop = batch.stop;
+            let outcome = self.take(batch).await;
             if stop || outcome.is_err() {
                 self.monitor.step_down();
             }
@@ -112,33 +88,33 @@ impl Driver {
         }
     }
 
-    async fn gather(&mut self) -> Turn {
-        let mut turn = Turn::default();
+    async fn gather(&mut self) -> Batch {
+        let mut batch = Batch::default();
         let idle_for = match &self.role {
             Role::Leader(leader) => leader.idle_for(),
             Role::Replica(replica) => replica.idle_for(),
         };
-        if let Ok(message) = tokio::time::timeout(idle_for, self.queue.recv()).await {
-            turn.add(message.unwrap_or(Message::Stop));
+        if let Ok(request) = tokio::time::timeout(idle_for, self.queue.recv()).await {
+            batch.add(request.unwrap_or(Request::Stop));
         }
         let now = clock::now();
-        while turn.journal.len() < COMMIT_BYTES
-            && let Ok(message) = self.queue.try_recv()
+        while batch.journal.len() < COMMIT_BYTES
+            && let Ok(request) = self.queue.try_recv()
         {
-            turn.add(message);
+            batch.add(request);
         }
-        turn.drained_at = (turn.journal.len() < COMMIT_BYTES).then_some(now);
-        turn
+        batch.turn.drained_at = (batch.journal.len() < COMMIT_BYTES).then_some(now);
+        batch
     }
 
-    async fn take(&mut self, turn: Turn) -> store::Result<()> {
-        if let Some(config) = &turn.config {
+    async fn take(&mut self, batch: Batch) -> store::Result<()> {
+        if let Some(config) = &batch.turn.config {
             self.monitor.config.send_replace(config.clone());
         }
         match &mut self.role {
-            Role::Leader(leader) => within(&self.monitor, TURN_LIMIT, leader.take(turn)).await?,
+            Role::Leader(leader) => within(&self.monitor, TURN_LIMIT, leader.take(batch)).await?,
             Role::Replica(replica) => {
-                if within(&self.monitor, TURN_LIMIT, replica.take(turn)).await? {
+                if within(&self.monitor, TURN_LIMIT, replica.take(batch)).await? {
                     self.role = Role::assume(&self.monitor, true).await?;
                 }
             }
@@ -153,9 +129,9 @@ impl Driver {
         let refuse = async {
             loop {
                 match queue.recv().await {
-                    Some(Message::Configure(config)) => drop(monitor.config.send_replace(config)),
-                    Some(Message::Stop) | None => return,
-                    Some(Message::Submit(..) | Message::SourceRead { .. }) => {}
+                    Some(Request::Configure(config)) => drop(monitor.config.send_replace(config)),
+                    Some(Request::Stop) | None => return,
+                    Some(Request::Submit(..) | Request::SourceRead { .. }) => {}
                 }
             }
         };

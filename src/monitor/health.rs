@@ -24,6 +24,7 @@ pub struct Health {
     pub sources: Mutex<BTreeMap<Name, SourceStatus>>,
     /// Attempts that delivered and that failed, by receiver.
     pub deliveries: Mutex<BTreeMap<Name, Deliveries>>,
+    workers: Mutex<BTreeMap<Name, WorkerStatus>>,
 }
 
 /// An event or a line that was invalid. Its content is not kept, as it may hold anything.
@@ -55,7 +56,36 @@ pub struct Deliveries {
     pub dropped: u64,
 }
 
+/// A worker that has died at least once.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct WorkerStatus {
+    /// Such as `courier ops`.
+    pub name: Name,
+    pub restarts: u64,
+    pub died_at: Timestamp,
+    pub error: String,
+    /// It has since run for a minute, or is no longer needed.
+    pub is_well: bool,
+}
+
 impl Health {
+    pub fn worker_died(&self, name: &Name, error: &str) {
+        let mut workers = self.workers.lock();
+        let restarts = workers.get(name).map_or(0, |status| status.restarts) + 1;
+        let (died_at, error) = (crate::clock::now(), error.into());
+        workers.insert(name.clone(), WorkerStatus { name: name.clone(), restarts, died_at, error, is_well: false });
+    }
+
+    pub fn worker_recovered(&self, name: &Name) {
+        if let Some(status) = self.workers.lock().get_mut(name) {
+            status.is_well = true;
+        }
+    }
+
+    pub fn workers(&self) -> Vec<WorkerStatus> {
+        self.workers.lock().values().cloned().collect()
+    }
+
     pub fn accept(&self, events: usize) {
         self.accepted.fetch_add(events as u64, Ordering::Relaxed);
     }

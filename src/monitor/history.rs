@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
-use super::Monitor;
+use super::handle::Monitor;
 use crate::model::{JobId, Name, Run};
 use crate::store::{self, RunRange};
 use crate::time::Timestamp;

@@ -4,10 +4,12 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 
-use super::driver::Turn;
-use super::{Live, Monitor};
+use super::batch::{Batch, acknowledge};
+use super::handle::Monitor;
+use crate::clock;
 use crate::model::Action;
 use crate::store::{self, TOMBSTONE_REVISIONS};
+use crate::turn::TakeOver;
 
 const SYNC: Duration = Duration::from_millis(250);
 /// How long a command waits to be seen here. It is stored either way.
@@ -23,7 +25,7 @@ pub struct Replica {
 
 impl Replica {
     pub async fn load(monitor: Monitor) -> store::Result<Self> {
-        let revision = Live::load(&monitor).await?;
+        let revision = load(&monitor).await?;
         Ok(Self { monitor, revision, synced: Instant::now(), waiting: Vec::new() })
     }
 
@@ -32,45 +34,47 @@ impl Replica {
     }
 
     /// True if this process has become the leader.
-    pub async fn take(&mut self, mut turn: Turn) -> store::Result<bool> {
-        if !turn.journal.is_empty() {
-            let row = self.monitor.store.append(turn.journal, false).await?;
+    pub async fn take(&mut self, batch: Batch) -> store::Result<bool> {
+        let Batch { turn, journal, mut senders, stop } = batch;
+        if !journal.is_empty() {
+            let row = self.monitor.store.append(journal, false).await?;
             if turn.inputs.iter().any(|input| matches!(input.action, Action::Control(_))) {
-                self.waiting.push((row, Instant::now(), std::mem::take(&mut turn.senders)));
+                self.waiting.push((row, Instant::now(), std::mem::take(&mut senders)));
             }
         }
-        turn.senders.into_iter().for_each(|sender| _ = sender.send(()));
-        if turn.config.is_none() && !turn.stop && !self.idle_for().is_zero() {
+        acknowledge(senders);
+        if turn.config.is_none() && !stop && !self.idle_for().is_zero() {
             return Ok(false);
         }
         let mut done = Vec::new();
         for (row, since, senders) in std::mem::take(&mut self.waiting) {
-            let is_pending = !turn.stop
-                && since.elapsed() < VISIBLE_WITHIN
-                && !self.monitor.store.inbox_rows(row, row).await?.is_empty();
+            let is_pending = !stop && since.elapsed() < VISIBLE_WITHIN && self.monitor.store.is_in_inbox(row).await?;
             if is_pending { self.waiting.push((row, since, senders)) } else { done.extend(senders) }
         }
         self.sync(turn.config.is_some()).await?;
-        done.into_iter().for_each(|sender| _ = sender.send(()));
-        let leads = !turn.stop && self.monitor.store.try_lead().await?;
-        self.waiting.extract_if(.., |_| leads).flat_map(|(.., senders)| senders).for_each(|sender| _ = sender.send(()));
+        acknowledge(done);
+        let leads = !stop && self.monitor.store.try_lead().await?;
+        if leads {
+            acknowledge(self.waiting.drain(..).flat_map(|(.., senders)| senders));
+        }
         Ok(leads)
     }
 
     async fn sync(&mut self, has_new_config: bool) -> store::Result<()> {
         let (records, revision) = self.monitor.store.records(self.revision).await?;
-        self.revision = if has_new_config || revision - self.revision >= TOMBSTONE_REVISIONS {
-            Live::load(&self.monitor).await?
-        } else {
-            let live = &mut *self.monitor.live.write();
-            live.engine.absorb(&records);
-            for record in &records {
-                live.router.absorb(record).map_err(store::Error::Refused)?;
-            }
-            self.monitor.publish(&live.engine);
-            revision
-        };
+        let is_absorbed = !has_new_config
+            && revision - self.revision < TOMBSTONE_REVISIONS
+            && self.monitor.core.write().absorb(&records);
+        self.revision = if is_absorbed { revision } else { load(&self.monitor).await? };
+        self.monitor.publish(&self.monitor.live().engine);
         self.synced = Instant::now();
         Ok(())
     }
+}
+
+/// Replaces what the views read with the last checkpoint, and returns its revision.
+async fn load(monitor: &Monitor) -> store::Result<i64> {
+    let (records, revision) = monitor.store.records(0).await?;
+    monitor.replace_core(TakeOver::follow(monitor.config(), records, clock::now()).map_err(store::Error::Refused)?);
+    Ok(revision)
 }

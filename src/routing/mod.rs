@@ -14,7 +14,7 @@ use stored::{StoredAlert, StoredSilence};
 use tracked::{Review, TrackedAlert};
 
 use crate::config::Config;
-use crate::engine::{AlertChange, Change, Engine, Record};
+use crate::engine::{AlertChange, Change, Engine, Record, UnreadableRecord};
 use crate::model::{Alert, Control, Kind, Name, Notice, Silence, Subject};
 use crate::time::Timestamp;
 
@@ -23,12 +23,14 @@ type Key = (Kind, Subject);
 #[derive(Default)]
 pub struct Router {
     alerts: BTreeMap<Key, TrackedAlert>,
-    /// The open ones by id, which outlasts a renaming.
+    /// The open ones by id.
     open: BTreeMap<u64, Key>,
     timers: BTreeSet<(Timestamp, Key)>,
     silences: Silences,
     /// Ended early, and the alerts that they held back have yet to be reviewed.
     ended_silences: Vec<Silence>,
+    /// A job's old and new name, until the engine's changes for that are routed.
+    renaming: Option<(Name, Name)>,
     /// Something has changed that may bear on any alert.
     is_stale: bool,
     dirty: BTreeSet<Key>,
@@ -58,12 +60,12 @@ fn key(alert: &Alert) -> Key {
 
 impl Router {
     /// Takes one stored record in place of what is held, if it is the router's. An error changes nothing.
-    pub fn absorb(&mut self, record: &Record) -> Result<(), String> {
+    pub fn absorb(&mut self, record: &Record) -> Result<(), UnreadableRecord> {
         if let Some(id) = record.key.strip_prefix(stored::SILENCE_PREFIX) {
-            self.silences.restore(id, stored::decode::<StoredSilence>(record)?.map(Into::into));
+            self.silences.restore(id, record.read::<StoredSilence>()?.map(Into::into));
         } else if let Some(key) = record.key.strip_prefix(stored::ALERT_PREFIX) {
-            let key: Key = serde_json::from_str(key).map_err(|cause| cause.to_string())?;
-            let stored = stored::decode::<StoredAlert>(record)?;
+            let key: Key = serde_json::from_str(key).map_err(|cause| record.unreadable(cause))?;
+            let stored = record.read::<StoredAlert>()?;
             self.take(&key);
             if let Some(stored) = stored {
                 self.put(stored.into());
@@ -127,6 +129,7 @@ impl Router {
         self.reconsider();
     }
 
+    /// The next call of [`Router::route`] must have what the engine makes of this command, and no later change.
     pub fn control(&mut self, control: &Control, now: Timestamp) {
         match control {
             // No alert needs a review: each looks at the silences before it says anything.
@@ -142,7 +145,7 @@ impl Router {
             }
             Control::Rename { from, to } => {
                 self.silences.follow_rename(from, to, now);
-                self.reconsider();
+                self.renaming = Some((from.clone(), to.clone()));
             }
             _ => {}
         }
@@ -151,7 +154,8 @@ impl Router {
     /// What the changes and the engine's time call for.
     pub fn route(&mut self, changes: &[AlertChange], engine: &Engine, config: &Config) -> Routed {
         let mut pass = Pass { router: self, engine, config, routed: Routed::default() };
-        for AlertChange { at, change, alert } in changes {
+        let renamed = pass.follow_rename(changes);
+        for AlertChange { at, change, alert } in changes.iter().filter(|it| !renamed.contains(&it.alert.id)) {
             pass.follow(alert, *change == Change::Opened, *at);
         }
         if pass.router.is_stale {
@@ -233,28 +237,39 @@ impl Pass<'_> {
         tracked.review(&mut Review { engine, config, silences, now, notices: &mut self.routed.notices });
     }
 
+    /// The engine ends a renamed job's alerts and opens them anew, which is no news. Returns the ids of both.
+    fn follow_rename(&mut self, changes: &[AlertChange]) -> BTreeSet<u64> {
+        let mut renamed = BTreeSet::new();
+        let Some((from, to)) = self.router.renaming.take() else { return renamed };
+        let ended: BTreeSet<u64> = changes.iter().filter(|it| it.alert.dismissed).map(|it| it.alert.id).collect();
+        for AlertChange { at, change, alert } in changes {
+            let old_key = (alert.kind(), Subject { job: Some(from.clone()), ..alert.subject.clone() });
+            let has_ended = self.router.alerts.get(&old_key).is_some_and(|old| ended.contains(&old.alert.id));
+            if *change != Change::Opened || alert.subject.job.as_ref() != Some(&to) || !has_ended {
+                continue;
+            }
+            if let Some(mut displaced) = self.router.take(&key(alert)) {
+                displaced.dismiss(*at);
+                self.review(&mut displaced, *at);
+            }
+            let Some(mut tracked) = self.router.take(&old_key) else { continue };
+            renamed.extend([tracked.alert.id, alert.id]);
+            tracked.update(alert.clone(), false, self.config);
+            self.review(&mut tracked, *at);
+            self.router.dirty.extend([old_key, key(alert)]);
+            self.router.put(tracked);
+        }
+        renamed
+    }
+
     /// Takes in a new version of an alert.
     fn follow(&mut self, alert: &Alert, is_opening: bool, at: Timestamp) {
-        let (key, known_key) = (key(alert), self.router.open.get(&alert.id).cloned());
-        let is_superseded = known_key.is_none() && self.router.alerts.get(&key).is_some_and(TrackedAlert::is_open);
-        if is_superseded && alert.resolved.is_some() {
-            return;
-        }
-        let mut tracked = self.router.take(&key);
-        if let Some(old_key) = known_key.filter(|known| *known != key) {
-            // Its job is renamed, and it takes the place of any alert of its kind under the new name.
-            if let Some(mut displaced) = tracked {
-                displaced.dismiss(at);
-                self.review(&mut displaced, at);
-            }
-            tracked = self.router.take(&old_key);
-            self.router.dirty.insert(old_key);
-        }
-        let mut tracked = tracked.unwrap_or_else(|| TrackedAlert::new(alert.clone()));
+        let key = key(alert);
+        let mut tracked = self.router.take(&key).unwrap_or_else(|| TrackedAlert::new(alert.clone()));
         tracked.update(alert.clone(), is_opening, self.config);
         // A later change may name the cause of this one, and the engine already knows.
         if let Some(latest) = self.engine.alert(alert.kind(), alert.subject.name(), alert.subject.host.as_ref())
-            && (latest.id, &latest.subject) == (alert.id, &alert.subject)
+            && latest.id == alert.id
         {
             tracked.update(latest.clone(), false, self.config);
         }
@@ -288,7 +303,7 @@ impl Pass<'_> {
             self.router.put(tracked);
         }
         for alert in open.into_values() {
-            if self.router.open.get(&alert.id) != Some(&key(alert)) {
+            if !self.router.open.contains_key(&alert.id) {
                 self.follow(alert, false, now);
             }
         }

@@ -1,16 +1,13 @@
 //! The router's state as it is stored: a record for each silence, and one for each kind of alert on each subject.
 //!
-//! A record is a version byte, then MessagePack with named fields. A new field needs `#[serde(default)]`, and any other
-//! change needs a new version.
+//! A new field needs `#[serde(default)]`. Any other change needs a new version of [`Record`].
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Record;
 use crate::model::{Alert, Kind, Matcher, Name, Severity, Silence, Subject};
 use crate::time::Timestamp;
 
-const VERSION: u8 = 1;
 pub(super) const ALERT_PREFIX: &str = "notified/";
 pub(super) const SILENCE_PREFIX: &str = "silence/";
 
@@ -49,13 +46,13 @@ pub struct StoredSilence {
 
 impl StoredAlert {
     pub fn record(&self) -> Record {
-        Record { key: alert_key(self.alert.kind(), &self.alert.subject), data: Some(encode(self)) }
+        Record::new(alert_key(self.alert.kind(), &self.alert.subject), Some(self))
     }
 }
 
 impl StoredSilence {
     pub fn record(&self) -> Record {
-        Record { key: silence_key(&self.id), data: Some(encode(self)) }
+        Record::new(silence_key(&self.id), Some(self))
     }
 }
 
@@ -82,20 +79,4 @@ pub(super) fn alert_key(kind: Kind, subject: &Subject) -> String {
         fields.retain(|_, value| !value.is_null());
     }
     format!("{ALERT_PREFIX}{}", serde_json::json!([kind, subject]))
-}
-
-pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
-    let mut bytes = vec![VERSION];
-    // Plain structs into memory: there is nothing that could fail.
-    let _ = rmp_serde::encode::write_named(&mut bytes, value);
-    bytes
-}
-
-/// None if the thing is gone. The error says why it cannot be read.
-pub(crate) fn decode<T: DeserializeOwned>(record: &Record) -> Result<Option<T>, String> {
-    match record.data.as_deref() {
-        None | Some([]) => Ok(None),
-        Some([VERSION, bytes @ ..]) => rmp_serde::from_slice(bytes).map(Some).map_err(|cause| cause.to_string()),
-        Some([version, ..]) => Err(format!("it has version {version}, and this tickwatch reads version {VERSION}")),
-    }
 }

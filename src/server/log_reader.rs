@@ -72,8 +72,8 @@ pub async fn run(monitor: Monitor, log: Log, stop: CancellationToken) {
             std::thread::sleep(POLL);
         }
     });
-    if let Err(cause) = reading.await {
-        tracing::error!("a log reader stopped: {cause}");
+    if let Err(Ok(panic)) = reading.await.map_err(tokio::task::JoinError::try_into_panic) {
+        std::panic::resume_unwind(panic);
     }
 }
 

@@ -1,10 +1,12 @@
 //! The running sidecar: it starts the parts, keeps them in step with the config file, and stops them in order.
 
+mod config_alarm;
 mod http;
 mod log_reader;
 mod poller;
 mod reload;
 mod retention;
+mod supervisor;
 mod tls;
 mod workers;
 

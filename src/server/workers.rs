@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
+use compact_str::format_compact;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::{log_reader, poller};
+use super::supervisor::{self, Supervisor};
+use super::{config_alarm, log_reader, poller};
 use crate::config::Config;
 use crate::config::logs::Log;
 use crate::config::receivers::Receiver;
 use crate::config::sources::Source;
+use crate::model::Name;
 use crate::monitor::Monitor;
 use crate::notify::{courier, digest, heartbeat};
 use crate::schedule::Cron;
@@ -28,6 +31,29 @@ enum Task {
     Digest(Box<Receiver>, Cron),
     Heartbeat(Secret),
     Retention(Span),
+    ConfigAlarm,
+}
+
+impl Task {
+    fn name(&self) -> Name {
+        match self {
+            Self::Courier(receiver) => format_compact!("courier {}", receiver.name),
+            Self::Log(log) => format_compact!("log reader {}", log.name),
+            Self::Poll(source) => format_compact!("poller {}", source.name),
+            Self::Digest(receiver, _) => format_compact!("digest worker {}", receiver.name),
+            Self::Heartbeat(_) => "heartbeat worker".into(),
+            Self::Retention(_) => "retention worker".into(),
+            Self::ConfigAlarm => "config alarm".into(),
+        }
+    }
+
+    fn source(&self) -> Option<Name> {
+        match self {
+            Self::Log(log) => Some(log.name.clone()),
+            Self::Poll(source) => Some(source.name.clone()),
+            _ => None,
+        }
+    }
 }
 
 struct Worker {
@@ -42,7 +68,12 @@ fn tasks(config: &Config) -> Vec<Task> {
     let polls = config.sources.iter().map(|source| Task::Poll(source.clone().into()));
     let digest = |it: &Receiver| Some(Task::Digest(it.clone().into(), it.digest_times(&config.plan.zone).ok()??));
     let extras = config.receivers.iter().filter_map(digest).chain(config.heartbeat_url.clone().map(Task::Heartbeat));
-    couriers.chain(extras).chain(logs).chain(polls).chain([Task::Retention(config.retention)]).collect()
+    couriers
+        .chain(extras)
+        .chain(logs)
+        .chain(polls)
+        .chain([Task::Retention(config.retention), Task::ConfigAlarm])
+        .collect()
 }
 
 pub async fn supervise(monitor: Monitor, stop: CancellationToken) {
@@ -53,12 +84,16 @@ pub async fn supervise(monitor: Monitor, stop: CancellationToken) {
         let wanted = term.as_ref().map(|_| tasks(&configs.borrow_and_update())).unwrap_or_default();
         let outdated: Vec<Worker> =
             workers.extract_if(.., |worker| worker.stop.is_cancelled() || !wanted.contains(&worker.task)).collect();
+        outdated.iter().for_each(|worker| monitor.health.worker_recovered(&worker.task.name()));
         wind_down(outdated).await;
+        if term.is_some() {
+            supervisor::resolve_where(&monitor, |name| wanted.iter().all(|task| task.name() != name)).await;
+        }
         for (task, term) in wanted.into_iter().zip(term.iter().cycle()) {
             if workers.iter().all(|worker| worker.task != task) {
                 let stop = term.child_token();
                 workers.push(Worker {
-                    handle: tokio::spawn(run(task.clone(), monitor.clone(), stop.clone())),
+                    handle: tokio::spawn(keep_running(task.clone(), monitor.clone(), stop.clone())),
                     task,
                     stop,
                 });
@@ -85,12 +120,19 @@ async fn wind_down(workers: Vec<Worker>) {
     }
 }
 
+async fn keep_running(task: Task, monitor: Monitor, stop: CancellationToken) {
+    let (worker, source, pause) = (task.name(), task.source(), Duration::from_secs(1));
+    let supervisor = Supervisor { monitor: monitor.clone(), worker, source, pause, stop: stop.clone() };
+    supervisor.run(|| run(task.clone(), monitor.clone(), stop.clone())).await;
+}
+
 async fn run(task: Task, monitor: Monitor, stop: CancellationToken) {
     match task {
         Task::Courier(receiver) => courier::run(monitor, *receiver, stop).await,
         Task::Log(log) => log_reader::run(monitor, *log, stop).await,
         Task::Poll(source) => poller::run(monitor, *source, stop).await,
         Task::Digest(receiver, times) => digest::run(monitor, *receiver, times, stop).await,
+        Task::ConfigAlarm => config_alarm::run(monitor, config_alarm::PATIENCE, stop).await,
         Task::Heartbeat(url) => heartbeat::run(monitor, url, stop).await,
         Task::Retention(retention) => super::retention::run(monitor, retention, stop).await,
     }

@@ -8,7 +8,7 @@ use super::error::{Error, ErrorKind, Result};
 use crate::config::Scope;
 use crate::metrics;
 use crate::model::{Kind, Name};
-use crate::monitor::{Monitor, Rejection};
+use crate::monitor::{Monitor, Rejection, WorkerStatus};
 use crate::time::Timestamp;
 
 /// What every page shows.
@@ -52,6 +52,8 @@ pub struct Sources {
     pub rejections: Vec<Rejection>,
     /// Why the config file, as it is now, is not the one in use.
     pub config_error: Option<String>,
+    /// The workers that have died and been restarted.
+    pub workers: Vec<WorkerStatus>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -112,6 +114,7 @@ pub async fn sources(monitor: &Monitor, caller: &Caller) -> Result<Sources> {
         sources: config.plan.sources.iter().map(source).collect(),
         receivers: config.plan.receivers.iter().map(receiver).collect(),
         rejections: health.rejections(),
+        workers: health.workers(),
         config_error: health.config_error.lock().clone(),
     })
 }

@@ -1,6 +1,5 @@
 //! The one transaction in which state, history and the outbox move forward together.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sqlx::Connection;
@@ -8,28 +7,8 @@ use sqlx::Connection;
 use super::bulk::Bulk;
 use super::{Result, Store, actions, alerts, outbox, runs, set_aside, state};
 use crate::engine::Record;
-use crate::model::{Alert, Control, HistoryEntry, Name, Notice};
-use crate::time::Timestamp;
-
-#[derive(Default)]
-pub struct Checkpoint {
-    /// Counts checkpoints, so that a replica can ask for the records that changed.
-    pub revision: i64,
-    /// What has not been given to [`Store::stage`].
-    pub history: Vec<HistoryEntry>,
-    /// The latest form of each that changed.
-    pub alerts: BTreeMap<u64, Alert>,
-    /// What people did, and when.
-    pub controls: Vec<(Timestamp, Control)>,
-    /// Each with its receiver.
-    pub notices: Vec<(Name, Notice)>,
-    /// The inbox rows that all this comes from.
-    pub consumed: Vec<i64>,
-    /// How many events those hold.
-    pub events: usize,
-    /// Someone waits to see it, perhaps at another replica.
-    pub is_urgent: bool,
-}
+use crate::model::HistoryEntry;
+use crate::turn::Checkpoint;
 
 impl Store {
     /// Keeps history for the next checkpoint. Lists and figures show it from now on. It does no I/O.
@@ -65,7 +44,7 @@ impl Store {
 
     /// Commits all that is staged too. `records` is called until it gives None.
     pub async fn commit(&self, checkpoint: Checkpoint, mut records: impl FnMut() -> Option<Vec<Record>>) -> Result<()> {
-        let Checkpoint { revision, history, alerts, controls, notices, consumed, .. } = checkpoint;
+        let Checkpoint { revision, history, alerts, controls, notices, set_aside: unusable, consumed } = checkpoint;
         self.stage(history);
         let mut writer = self.writer().await?;
         let (rows, changes) = {
@@ -84,14 +63,13 @@ impl Store {
         alerts::write(db, alerts.values()).await?;
         actions::write(db, &controls).await?;
         outbox::write(db, &notices).await?;
-        let unusable = self.0.reports.lock().unwritten.clone();
         set_aside::write(db, &unusable).await?;
 
         let _moving = self.0.moving.write().await;
         transaction.commit().await?;
         let mut staged = self.0.staged.lock();
         (staged.writing_runs, staged.writing_changes) = Default::default();
-        self.0.reports.lock().unwritten.drain(..unusable.len());
+        self.0.reports.lock().forget(&unusable);
         if !changes.removed.is_empty() {
             self.0.removals.notify_one();
         }

@@ -30,19 +30,19 @@ use std::sync::Arc;
 
 pub use alerts::AlertFilter;
 pub use backup::backup;
-pub use checkpoint::Checkpoint;
 pub use connect::{check_url, peek};
 pub use copy::copy;
 pub use deliveries::{Attempt, Attempts};
 pub use format1::migrate;
-pub use inbox::{Journal, TAKEN_AT_ONCE};
+pub use inbox::TAKEN_AT_ONCE;
 pub use outbox::Queued;
 pub use runs::{Place, RunRange};
-pub use set_aside::SetAside;
 use sqlx::{AnyConnection, AnyPool};
 pub use state::TOMBSTONE_REVISIONS;
 pub use tally::Tally;
 use tokio::sync::{Mutex, MutexGuard, Notify, RwLock};
+
+pub use crate::turn::{Checkpoint, Journal, SetAside};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -54,7 +54,7 @@ impl Store {
             match rmp_serde::from_slice(&data) {
                 Ok(notice) => queued.push(Queued { id, notice }),
                 Err(cause) => {
-                    let row = SetAside::of_queue("outbox", id, &cause, data);
+                    let row = SetAside::hashed("outbox", id, &cause, data);
                     set_aside::write(db, std::slice::from_ref(&row)).await?;
                     Bulk::with_ids("DELETE FROM outbox WHERE id IN (", db, &[id]).await?;
                     self.report(row);

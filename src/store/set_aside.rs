@@ -8,30 +8,12 @@ use sqlx::{AnyConnection, Column, Row};
 
 use super::bulk::Bulk;
 use super::{Result, Store, text};
+use crate::turn::SetAside;
 
 /// Beyond this, a row that is read again is reported again.
 const REMEMBERED: usize = 10_000;
 
-#[derive(Clone, Debug)]
-pub struct SetAside {
-    /// The table that it came from.
-    pub origin: &'static str,
-    /// Its key there.
-    pub name: String,
-    pub reason: String,
-    pub data: Vec<u8>,
-}
-
 impl SetAside {
-    pub fn new(origin: &'static str, name: impl Display, reason: &dyn Display, data: Vec<u8>) -> Self {
-        Self { origin, name: name.to_string(), reason: reason.to_string(), data }
-    }
-
-    /// The ids of a queue are used again, so its name also has a hash of its data.
-    pub fn of_queue(origin: &'static str, id: i64, reason: &dyn Display, data: Vec<u8>) -> Self {
-        Self::new(origin, format!("{id}/{:016x}", xxhash_rust::xxh3::xxh3_64(&data)), reason, data)
-    }
-
     /// Its data is the row as JSON.
     pub(super) fn of_row(origin: &'static str, id: i64, reason: &dyn Display, row: &AnyRow) -> Self {
         let value = |index: usize| match row.try_get::<i64, _>(index) {
@@ -48,6 +30,14 @@ pub(super) struct Reports {
     seen: HashSet<(&'static str, String)>,
     count: u64,
     pub unwritten: Vec<SetAside>,
+}
+
+impl Reports {
+    /// These have been committed.
+    pub fn forget(&mut self, written: &[SetAside]) {
+        let written: HashSet<_> = written.iter().map(|row| (row.origin, &row.name)).collect();
+        self.unwritten.retain(|row| !written.contains(&(row.origin, &row.name)));
+    }
 }
 
 const SET_ASIDE: Bulk = Bulk {
@@ -84,6 +74,11 @@ impl Store {
                 reports.unwritten.push(row);
             }
         }
+    }
+
+    /// Those that no checkpoint has kept yet, oldest first.
+    pub fn unwritten_set_aside(&self) -> Vec<SetAside> {
+        self.0.reports.lock().unwritten.clone()
     }
 
     /// How many this process has reported.

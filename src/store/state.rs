@@ -7,6 +7,9 @@ use sqlx::AnyConnection;
 use super::bulk::Bulk;
 use super::{Result, Store};
 use crate::engine::Record;
+use crate::model::JobId;
+use crate::time::Timestamp;
+use crate::turn::Latest;
 
 /// On PostgreSQL a record that is gone stays as an empty one for this many revisions, so that replicas learn of it.
 pub const TOMBSTONE_REVISIONS: i64 = 100;
@@ -50,6 +53,15 @@ pub async fn records(connection: &mut AnyConnection, after: i64) -> Result<(Vec<
 }
 
 impl Store {
+    pub async fn latest(&self) -> Result<Latest> {
+        let select = "SELECT COALESCE((SELECT MAX(id) FROM jobs), 0), COALESCE((SELECT MAX(id) FROM runs), 0),
+            COALESCE((SELECT MAX(id) FROM alerts), 0), (SELECT started_at FROM runs ORDER BY id DESC LIMIT 1)";
+        let (job, run, alert, started): (i64, i64, i64, Option<i64>) =
+            sqlx::query_as(select).fetch_one(&mut *self.writer().await?).await?;
+        let [job, run, alert] = [job, run, alert].map(i64::cast_unsigned);
+        Ok(Latest { job: JobId(job), run, alert, run_started: started.map(Timestamp::from_millis) })
+    }
+
     /// The records written after a revision, and the latest revision among them.
     pub async fn records(&self, after: i64) -> Result<(Vec<Record>, i64)> {
         records(&mut *self.writer().await?, after).await

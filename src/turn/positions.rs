@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Record;
+use crate::engine::{Record, UnreadableRecord};
 use crate::model::Name;
-use crate::routing::stored::{decode, encode};
 use crate::time::Timestamp;
 
 const PREFIX: &str = "position/";
@@ -34,7 +33,7 @@ fn record_key(source: &str, part: &str) -> String {
 impl Positions {
     /// One part as it is stored. A position that has no parts is the part `""`.
     pub fn record(source: &str, part: &str, position: String) -> Record {
-        Record { key: record_key(source, part), data: Some(encode(&StoredPosition { position, unused_since: None })) }
+        Record::new(record_key(source, part), Some(StoredPosition { position, unused_since: None }))
     }
 
     /// The position of a source that keeps it in one piece.
@@ -78,10 +77,10 @@ impl Positions {
     }
 
     /// Takes one stored record in place of what is held, if it is a position. An error changes nothing.
-    pub fn absorb(&mut self, record: &Record) -> Result<(), String> {
+    pub fn absorb(&mut self, record: &Record) -> Result<(), UnreadableRecord> {
         let Some(key) = record.key.strip_prefix(PREFIX) else { return Ok(()) };
-        let key: Key = serde_json::from_str(key).map_err(|cause| cause.to_string())?;
-        match decode(record)? {
+        let key: Key = serde_json::from_str(key).map_err(|cause| record.unreadable(cause))?;
+        match record.read()? {
             Some(stored) => self.parts.insert(key, stored),
             None => self.parts.remove(&key),
         };
@@ -94,7 +93,7 @@ impl Positions {
 
     /// What has changed since the last call.
     pub fn snapshot(&mut self) -> Vec<Record> {
-        let record = |key: Key| Record { key: record_key(&key.0, &key.1), data: self.parts.get(&key).map(encode) };
+        let record = |key: Key| Record::new(record_key(&key.0, &key.1), self.parts.get(&key));
         std::mem::take(&mut self.dirty).into_iter().map(record).collect()
     }
 }

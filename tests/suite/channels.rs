@@ -394,3 +394,27 @@ fn mail_in_chinese_keeps_text_out_of_its_headers_and_markup() {
     assert!(mail.subject.starts_with("KEYWORD [严重]") && mail.text.contains("请查看输出"), "{}", mail.subject);
     assert!(!mail.header_names.contains(&"bcc".into()) && !mail.html.contains("<at "));
 }
+
+#[test]
+fn a_retired_alert_is_closed_and_called_no_recovery() {
+    let mut notices = notices(1);
+    let Notice { reason, alert, .. } = &mut notices[0];
+    (*reason, alert.resolved, alert.dismissed, alert.retired) = (Reason::Retired, Some(clock::now()), true, true);
+    let sent = |settings: &str| {
+        let hook = Hook::start();
+        // The stand-in does not answer as each service would.
+        let _ = send(settings, &hook.url, &notices);
+        hook.requests()[0].json()
+    };
+    let chats = ["slack", "discord", "teams", "dingtalk", "feishu", "wecom", "ntfy"];
+    for (chat, (language, badge)) in chats.into_iter().flat_map(|it| [(it, ("en", "RETIRED")), (it, ("zh", "已退役"))])
+    {
+        let text = sent(&format!("language: {language}, {chat}: {{url: URL/topic}}")).to_string();
+        let good_news = ["RESOLVED", "succeeded again", "恢复", "check_mark", "Good"];
+        assert!(text.contains(badge) && !good_news.iter().any(|it| text.contains(it)), "{chat}: {text}");
+    }
+    assert_eq!(sent("webhook: {url: URL}")["alerts"][0]["reason"], "retired");
+    assert_eq!(sent("pagerduty: {url: URL, routing_key: key}")["event_action"], "resolve");
+    let closed = &sent("alertmanager: {url: URL}")[0];
+    assert!(closed["endsAt"] == json!(notices[0].alert.resolved) && closed["annotations"]["retired"].is_string());
+}

@@ -79,7 +79,7 @@ fn after_a_year_forward_and_back_jobs_are_still_judged() {
     let wrong = minute(365 * 1440);
     sim.restart(wrong);
     ["dies", "fails"].into_iter().for_each(|job| ping(&mut sim, wrong, job, "end"));
-    sim.engine.rewind(minute(10));
+    sim.jump(minute(10));
     sim.post(minute(20), &json!({"job": "fails", "event": "end", "status": "failure"}));
     ping(&mut sim, minute(30), "fails", "end");
     sim.advance(minute(70));
@@ -92,7 +92,7 @@ fn a_nightly_job_is_not_owed_twice_when_the_clock_steps_back_over_it() {
     let mut sim = start("{name: a, cron: '30 0 * * *'}");
     ping(&mut sim, minute(30), "a", "end");
     sim.advance(minute(40));
-    sim.engine.rewind(minute(20));
+    sim.jump(minute(20));
     sim.advance(minute(1500));
     assert_eq!(raised(&sim), ["1472 missed a"]);
 }

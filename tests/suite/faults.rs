@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use serde_json::json;
 
-use crate::support::{Hook, Sidecar, durability, until};
+use crate::support::{Hook, Sidecar, durability, sql, until};
 
 #[cfg(target_os = "linux")]
 #[test]
@@ -24,6 +24,28 @@ fn a_full_disk_refuses_events_tells_the_receivers_and_recovers() {
     until("readiness", || sidecar.get("/readyz").status == 200);
     assert_eq!((sidecar.get("/ping/a").status, sidecar.runs("a").len()), (200, 2));
     hook.await_alert("resolved", "store_down");
+}
+
+#[test]
+fn an_unreadable_record_and_inbox_row_are_set_aside_and_the_server_starts() {
+    let hook = Hook::start();
+    let mut sidecar = Sidecar::start(&durability::config("sqlite://tickwatch.db", &hook));
+    ["/ping/a", "/ping/b"].into_iter().for_each(|path| assert_eq!(sidecar.get(path).status, 200));
+    sidecar.stop();
+    let url = format!("sqlite://{}", sidecar.path("tickwatch.db").display());
+    let spoil = "UPDATE state SET data = x'c1c1' WHERE name = (SELECT MIN(name) FROM state WHERE name LIKE 'job/%');
+        INSERT INTO inbox (taken, data) VALUES (1, x'ff00')";
+    sql::run(&url, spoil);
+    sidecar.launch();
+    assert_eq!(hook.await_alert("firing", "monitor_fault")["cause"], "set_aside");
+    assert_eq!((sidecar.metric("tickwatch_set_aside_total"), sidecar.runs("b").len()), (Some(2.0), 1));
+    assert!(sidecar.log().contains("set aside") && sidecar.get("/ping/a").status == 200);
+
+    sidecar.kill();
+    sidecar.launch();
+    assert_eq!(sidecar.metric("tickwatch_set_aside_total"), Some(0.0));
+    let kept = sql::run(&url, "SELECT origin, hex(data) FROM set_aside ORDER BY origin");
+    assert_eq!(kept, ["inbox|FF00", "state|C1C1"]);
 }
 
 #[test]

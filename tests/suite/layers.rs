@@ -12,7 +12,7 @@ const ORDER: [&str; 23] = [
 ];
 const PURE: [&str; 6] = ["time", "schedule", "model", "engine", "routing", "turn"];
 /// Folders whose circles are not broken yet.
-const TANGLED: &[&str] = &["engine/", "monitor/", "store/"];
+const TANGLED: &[&str] = &["engine/", "store/"];
 
 /// Each source file, with its module and its text.
 fn sources() -> Vec<(String, String, String)> {

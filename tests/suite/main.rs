@@ -40,5 +40,6 @@ mod scenarios;
 mod sim;
 mod status;
 mod storage;
+mod turn;
 mod wrapper;
 mod xxl_job;

@@ -223,3 +223,37 @@ fn a_stuck_run_mutes_the_slowness_of_the_next() {
     assert_eq!(sim.told(25), ["12 ops opened slow a", "15 ops resolved slow a", "20 ops opened stuck a"]);
     assert!(sim.engine.alert(Kind::Slow, "a", None).is_some(), "it is open, and untold");
 }
+
+#[test]
+fn the_end_of_a_retired_jobs_alert_is_no_recovery() {
+    let receivers = "receivers: [{name: ops, webhook: {url: 'http://127.0.0.1'}}]";
+    let mut sim = Sim::new(&format!("jobs: [{{name: a}}, {{name: b}}, {{name: c}}]\n{receivers}"), minute(0));
+    sim.end(0, "a", 1);
+    sim.reload(minute(1), &format!("jobs: [{{name: b}}, {{name: c}}]\n{receivers}"));
+    assert_eq!(sim.told(30), ["0 ops opened failing a", "1 ops retired failing a"]);
+}
+
+#[test]
+fn a_renamed_job_pages_nobody_again_and_its_incident_closes_under_the_name_it_opened_with() {
+    let receivers = "[{name: chat, slack: {url: 'http://127.0.0.1'}}, {name: pager, pagerduty: {routing_key: k}}]";
+    let mut sim = Sim::new(&format!("receivers: {receivers}"), minute(0));
+    sim.end(0, "old", 1);
+    sim.control(1, Control::Acknowledge(1));
+    sim.control(2, Control::Rename { from: "old".into(), to: "newer".into() });
+    sim.control(3, Control::Rename { from: "newer".into(), to: "newest".into() });
+    assert_eq!(sim.told(600).len(), 2, "no news, and no reminder");
+    sim.end(601, "newest", 0);
+    assert_eq!(sim.told(602)[2..], ["601 chat resolved failing newest", "601 pager resolved failing old"]);
+}
+
+#[test]
+fn a_silence_follows_a_renamed_job() {
+    let mut sim = start("", &["ops"]);
+    sim.end(0, "old", 0);
+    let matcher = Matcher { job: vec!["old".into()], ..Matcher::default() };
+    let silence = Silence { id: "s".into(), matcher, from: minute(0), until: minute(60), reason: String::new() };
+    sim.control(0, Control::Silence(silence.into()));
+    sim.control(1, Control::Rename { from: "old".into(), to: "new".into() });
+    sim.end(2, "new", 1);
+    assert_eq!(sim.told(61), ["60 ops opened failing new"]);
+}

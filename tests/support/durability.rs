@@ -25,8 +25,9 @@ pub fn check_store(url: &str) {
         }];
         let own = store.append(Journal::of(&inputs), true).await.unwrap();
         let foreign = store.append(Journal::of(&inputs), false).await.unwrap();
-        assert_eq!(store.inbox_ids().await.unwrap(), [own]);
-        assert_eq!(store.take_from_replicas().await.unwrap(), [(foreign, inputs)]);
+        let taken = store.take_from_replicas().await.unwrap();
+        assert_eq!(Vec::from_iter(taken.iter().map(|row| (row.id, row.read().0))), [(foreign, inputs)]);
+        assert_eq!(Vec::from_iter(store.inbox().await.unwrap().iter().map(|row| row.id)), [own, foreign]);
         assert!(store.take_from_replicas().await.unwrap().is_empty());
 
         let subject = Subject { job: Some("bad".into()), ..Subject::default() };
@@ -46,7 +47,7 @@ pub fn check_store(url: &str) {
         };
         let mut records = vec![vec![Record::new("kept".into(), Some(1))], vec![Record::new("gone".into(), None::<()>)]];
         store.commit(checkpoint, || records.pop()).await.unwrap();
-        assert!(store.inbox_ids().await.unwrap().is_empty());
+        assert!(store.inbox().await.unwrap().is_empty());
         let (records, revision) = store.records(0).await.unwrap();
         assert_eq!((revision, records.len(), records[0].key.as_str()), (1, 1, "kept"));
 

@@ -9,11 +9,11 @@ use fleet::Fleet;
 
 use crate::clock;
 use crate::config::Config;
-use crate::engine::Engine;
 use crate::model::{Action, Input, Origin};
 use crate::server::{self, Options, Server};
-use crate::store::{Checkpoint, Journal, Store};
+use crate::store::Store;
 use crate::time::{Span, Timestamp};
+use crate::turn::{Core, Journal, Turn};
 
 const TICK: Duration = Duration::from_millis(250);
 
@@ -54,10 +54,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// Leaves the database as a server would that began a month ago and has yet to work through its inbox.
 async fn store_history(config: &Config, fleet: &mut Fleet, now: Timestamp) -> anyhow::Result<()> {
     let store = Store::open(&config.database).await?;
-    let mut engine = Engine::new(config.plan.clone(), fleet.began);
-    let history = engine.take_effects().history;
-    let mut records = vec![engine.snapshot(), engine.snapshot_jobs(usize::MAX)];
-    store.commit(Checkpoint { revision: 1, history, ..Checkpoint::default() }, || records.pop()).await?;
+    let mut core = Core::empty(config.clone().into(), fleet.began);
+    core.turn(Turn::virtual_at(fleet.began)).map_err(|panic| anyhow::anyhow!(panic.cause))?;
+    store.commit(core.begin_checkpoint(), || core.next_records()).await?;
     // Just past the start, so that the server sees no gap in its watch.
     let up_to_date = Input {
         received: now + Span::SECOND * 3,

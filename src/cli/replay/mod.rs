@@ -1,4 +1,4 @@
-//! `replay`: the real engine over recorded events, on a virtual clock.
+//! `replay`: the leader's turn over recorded events, on a virtual clock.
 
 mod input;
 mod matches;
@@ -15,10 +15,11 @@ use serde::Serialize;
 
 use super::{Format, usage};
 use crate::config::{Config, choices};
-use crate::engine::{AlertChange, Change, Engine};
-use crate::model::{Action, Input, Name, Run, Stated};
+use crate::engine::{AlertChange, Change};
+use crate::model::{Action, HistoryEntry, Input, Name, Run, Stated};
 use crate::sources::logs::formats::Parser;
 use crate::time::{Span, Timestamp};
+use crate::turn::{Core, Turn};
 use crate::views::AlertView;
 
 #[derive(clap::Args)]
@@ -51,7 +52,7 @@ struct Line {
 }
 
 struct Replay<W> {
-    engine: Engine,
+    core: Core,
     /// None for JSON.
     report: Option<Report>,
     /// The first that ended.
@@ -71,29 +72,31 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let start = from.or(recordings.beginning()?).ok_or_else(|| recordings.nothing_usable())?;
     let report = (args.format == Format::Text).then(|| Report::new(start));
     let mut replay = Replay {
-        engine: Engine::new(config.plan.clone(), start),
+        core: Core::empty(config.clone().into(), start),
         report,
         runs: Vec::new(),
         out: io::BufWriter::new(io::stdout().lock()),
     };
+    replay.turn(Turn::virtual_at(start))?;
     recordings.play(until.unwrap_or(Timestamp::MAX), |arrival| {
         if arrival.time < start {
             return Ok(());
         }
         replay.advance(arrival.time)?;
-        replay.engine.apply(Input {
-            received: arrival.time,
-            action: Action::Events { origin: arrival.origin, events: vec![arrival.event] },
-        });
-        replay.collect(1)
+        let action = Action::Events { origin: arrival.origin, events: vec![arrival.event] };
+        let inputs = vec![Input { received: arrival.time, action }];
+        replay.turn(Turn { inputs, ..Turn::virtual_at(arrival.time) })
     })?;
-    let end = until.unwrap_or(replay.engine.now());
+    let end = until.unwrap_or(replay.core.engine.now());
     replay.advance(end + Span::MILLISECOND)?;
     let skipped = recordings.finish()?;
     if let Some(report) = replay.report {
         if args.log.is_some() {
-            let open =
-                replay.engine.jobs().flat_map(|it| it.open_runs().iter().map(|run| (it.job.name.clone(), run.clone())));
+            let open = replay
+                .core
+                .engine
+                .jobs()
+                .flat_map(|it| it.open_runs().iter().map(|run| (it.job.name.clone(), run.clone())));
             recordings.matches.write(
                 recordings.lines_read(),
                 replay.runs.into_iter().chain(open),
@@ -101,7 +104,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 &mut replay.out,
             )?;
         }
-        report.write(&replay.engine, end, skipped, &mut replay.out)?;
+        report.write(&replay.core.engine, end, skipped, &mut replay.out)?;
     }
     replay.out.flush()?;
     Ok(ExitCode::SUCCESS)
@@ -117,29 +120,32 @@ fn as_log(name: &str, config: &Config, from: Option<Timestamp>, until: Option<Ti
 impl<W: Write> Replay<W> {
     /// A day at a time at most, so that a long silence does not pile up effects.
     fn advance(&mut self, to: Timestamp) -> io::Result<()> {
-        while let Some(deadline) = self.engine.next_deadline().filter(|deadline| *deadline < to) {
-            self.engine.advance(to.min(deadline.max(self.engine.now()) + Span::DAY));
-            self.collect(0)?;
+        while let Some(deadline) = self.core.next_deadline().filter(|deadline| *deadline < to) {
+            let now = to.min(deadline.max(self.core.engine.now()) + Span::DAY);
+            self.turn(Turn { drained_at: Some(now), ..Turn::virtual_at(now) })?;
         }
         Ok(())
     }
 
-    fn collect(&mut self, events: u64) -> io::Result<()> {
-        let effects = self.engine.take_effects();
+    fn turn(&mut self, turn: Turn) -> io::Result<()> {
+        let (now, events) = (turn.now, turn.inputs.len() as u64);
+        self.core
+            .turn(turn)
+            .map_err(|panic| io::Error::other(format!("the replay failed at {now}: {}", panic.cause)))?;
+        let (history, alerts) = (self.core.skip_checkpoint().history, self.core.take_output().alerts);
         if let Some(report) = &mut self.report {
-            report.add(events, effects.alerts);
-            let runs = effects.history.into_iter().filter_map(|entry| match entry {
-                crate::model::HistoryEntry::Run { job, run, .. } => {
-                    Some((self.engine.job_by_id(job)?.job.name.clone(), run))
+            report.add(events, alerts);
+            for entry in history {
+                if let HistoryEntry::Run { job, run, .. } = entry
+                    && self.runs.len() < matches::SHOWN
+                    && let Some(state) = self.core.engine.job_by_id(job)
+                {
+                    self.runs.push((state.job.name.clone(), run));
                 }
-                _ => None,
-            });
-            self.runs.extend(runs.take(matches::SHOWN - self.runs.len()));
+            }
             return Ok(());
         }
-        for AlertChange { at, alert, .. } in
-            effects.alerts.into_iter().filter(|change| change.change != Change::Updated)
-        {
+        for AlertChange { at, alert, .. } in alerts.into_iter().filter(|change| change.change != Change::Updated) {
             serde_json::to_writer(
                 &mut self.out,
                 &Line { at, alert: AlertView::new(&alert, Default::default(), Default::default(), None) },

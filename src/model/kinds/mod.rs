@@ -11,6 +11,7 @@ mod failing;
 mod host_silent;
 mod jobs_vanished;
 mod missed;
+mod monitor_fault;
 mod monitor_gap;
 mod overlap;
 mod pool_saturated;
@@ -114,4 +115,5 @@ kinds! {
     DeliveryFailing in delivery_failing: DeliveryFailing;
     StoreDown in store_down: StoreDown;
     JobsVanished in jobs_vanished: JobsVanished;
+    MonitorFault in monitor_fault: SetAside, WorkerDying, ConfigUnreadable;
 }

@@ -1,0 +1,157 @@
+//! How everything else reaches the loop, and reads what it holds.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::{RwLock, RwLockReadGuard};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::batch::{Request, Submission};
+use super::health::Health;
+use crate::config::Config;
+use crate::engine::Engine;
+use crate::model::{Action, Control, Name};
+use crate::store::Store;
+use crate::time::{Span, Timestamp};
+use crate::turn::Core;
+
+/// How many senders can wait for a commit.
+const QUEUE: usize = 8192;
+
+/// The store cannot take input just now.
+#[derive(Debug, thiserror::Error)]
+#[error("the database cannot take events just now: send them again shortly")]
+pub struct Unavailable;
+
+#[derive(Clone)]
+pub struct Monitor(Arc<Shared>);
+
+pub struct Shared {
+    pub store: Store,
+    pub health: Health,
+    pub(super) core: RwLock<Core>,
+    job_count: AtomicUsize,
+    /// Jobs that have just had more runs open than the limit, and when.
+    runaways: RwLock<Vec<(Name, Timestamp)>>,
+    pub(super) config: watch::Sender<Arc<Config>>,
+    /// Holds a token while this process is the one that judges. It is cancelled when that ends.
+    pub(super) term: watch::Sender<Option<CancellationToken>>,
+    /// Changes when notices have been committed.
+    pub(super) outbox: watch::Sender<()>,
+    requests: mpsc::Sender<Request>,
+}
+
+impl std::ops::Deref for Monitor {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Monitor {
+    /// With the queue that its loop is to read.
+    pub(super) fn new(config: Arc<Config>, store: Store) -> (Self, mpsc::Receiver<Request>) {
+        let (requests, queue) = mpsc::channel(QUEUE);
+        let shared = Shared {
+            store,
+            health: Health::default(),
+            core: RwLock::new(Core::empty(config.clone(), crate::clock::now())),
+            job_count: AtomicUsize::new(0),
+            runaways: RwLock::default(),
+            config: watch::Sender::new(config),
+            term: watch::Sender::new(None),
+            outbox: watch::Sender::new(()),
+            requests,
+        };
+        (Self(Arc::new(shared)), queue)
+    }
+
+    /// Returns once the actions would survive a power cut, and the views show them.
+    pub async fn submit(&self, actions: impl IntoIterator<Item = Action>) -> Result<(), Unavailable> {
+        self.send(Submission::new(crate::clock::now(), actions)).await
+    }
+
+    pub async fn send(&self, submission: Submission) -> Result<(), Unavailable> {
+        let (stored, confirmation) = oneshot::channel();
+        let request = Request::Submit(submission, stored);
+        self.requests.try_send(request).map_err(|_| Unavailable)?;
+        confirmation.await.map_err(|_| Unavailable)
+    }
+
+    pub async fn control(&self, control: Control) -> Result<(), Unavailable> {
+        self.submit([Action::Control(control)]).await
+    }
+
+    /// All that the source held at `until` has been submitted.
+    pub async fn source_read(&self, source: Name, until: Timestamp) {
+        let _ = self.requests.send(Request::SourceRead { source, until }).await;
+    }
+
+    pub async fn configure(&self, config: Arc<Config>) {
+        let _ = self.requests.send(Request::Configure(config)).await;
+    }
+
+    pub async fn stop(&self) {
+        let _ = self.requests.send(Request::Stop).await;
+    }
+
+    /// Hold it briefly, and never across an `await`: events wait for it.
+    pub fn live(&self) -> RwLockReadGuard<'_, Core> {
+        self.core.read()
+    }
+
+    /// As of the last turn, without waiting for the engine.
+    pub fn job_count(&self) -> usize {
+        self.job_count.load(Ordering::Relaxed)
+    }
+
+    pub fn is_runaway(&self, job: &str) -> bool {
+        self.runaways.read().iter().any(|(name, at)| name == job && (crate::clock::now() - *at).abs() < Span::SECOND)
+    }
+
+    /// Copies out what a sender's request needs to know, so that it does not wait for the engine.
+    pub(super) fn publish(&self, engine: &Engine) {
+        self.job_count.store(engine.job_count(), Ordering::Relaxed);
+        if *self.runaways.read() != engine.runaways() {
+            *self.runaways.write() = engine.runaways().into();
+        }
+    }
+
+    pub(super) fn replace_core(&self, core: Core) {
+        self.publish(&core.engine);
+        let old = std::mem::replace(&mut *self.core.write(), core);
+        // A large one takes a while to free, for which no reader should wait.
+        drop(old);
+    }
+
+    pub(super) fn configure_soon(&self) {
+        let _ = self.requests.try_send(Request::Configure(self.config()));
+    }
+
+    /// Stops the workers that only a leader runs.
+    pub(super) fn step_down(&self) {
+        self.term.send_replace(None).inspect(CancellationToken::cancel);
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.config.borrow().clone()
+    }
+
+    pub fn watch_config(&self) -> watch::Receiver<Arc<Config>> {
+        self.config.subscribe()
+    }
+
+    pub fn watch_term(&self) -> watch::Receiver<Option<CancellationToken>> {
+        self.term.subscribe()
+    }
+
+    pub fn watch_outbox(&self) -> watch::Receiver<()> {
+        self.outbox.subscribe()
+    }
+
+    pub fn is_leader(&self) -> bool {
+        self.term.borrow().is_some()
+    }
+}
