@@ -32,7 +32,8 @@ impl Store {
     pub async fn inbox(&self) -> Result<Vec<InboxRow>> {
         let mut writer = self.writer().await?;
         sqlx::query("UPDATE inbox SET taken = 1 WHERE taken = 0").execute(&mut *writer).await?;
-        Ok(in_order(sqlx::query_as("SELECT id, data FROM inbox WHERE taken = 1").fetch_all(&mut *writer).await?))
+        let select = format!("SELECT id, {} FROM inbox WHERE taken = 1", super::data_column(&writer));
+        Ok(in_order(sqlx::query_as(sqlx::AssertSqlSafe(select)).fetch_all(&mut *writer).await?))
     }
 
     /// Some of the rows that other replicas have added, in order. A row may commit after one with a higher id.

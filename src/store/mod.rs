@@ -87,6 +87,11 @@ fn is_sqlite(connection: &AnyConnection) -> bool {
     connection.backend_name() == "SQLite"
 }
 
+/// SQLite lets a column hold any type, and a row that holds another must not fail the whole query.
+fn data_column(connection: &AnyConnection) -> &'static str {
+    if is_sqlite(connection) { "CAST(data AS BLOB)" } else { "data" }
+}
+
 fn bounded(id: u64) -> i64 {
     id.try_into().unwrap_or(i64::MAX)
 }

@@ -46,7 +46,8 @@ pub async fn drop_tombstones(db: &mut AnyConnection, revision: i64) -> Result<()
 }
 
 pub async fn records(connection: &mut AnyConnection, after: i64) -> Result<(Vec<Record>, i64)> {
-    let select = sqlx::query_as("SELECT name, revision, data FROM state WHERE revision > $1").bind(after);
+    let select = format!("SELECT name, revision, {} FROM state WHERE revision > $1", super::data_column(connection));
+    let select = sqlx::query_as(sqlx::AssertSqlSafe(select)).bind(after);
     let rows: Vec<(String, i64, Option<Vec<u8>>)> = select.fetch_all(connection).await?;
     let revision = rows.iter().map(|row| row.1).fold(after, i64::max);
     Ok((rows.into_iter().map(|(key, _, data)| Record { key, data }).collect(), revision))

@@ -33,7 +33,7 @@ fn an_unreadable_record_and_inbox_row_are_set_aside_and_the_server_starts() {
     ["/ping/a", "/ping/b"].into_iter().for_each(|path| assert_eq!(sidecar.get(path).status, 200));
     sidecar.stop();
     let url = format!("sqlite://{}", sidecar.path("tickwatch.db").display());
-    let spoil = "UPDATE state SET data = x'c1c1' WHERE name = (SELECT MIN(name) FROM state WHERE name LIKE 'job/%');
+    let spoil = "UPDATE state SET data = 'text' WHERE name = (SELECT MIN(name) FROM state WHERE name LIKE 'job/%');
         INSERT INTO inbox (taken, data) VALUES (1, x'ff00')";
     sql::run(&url, spoil);
     sidecar.launch();
@@ -45,7 +45,7 @@ fn an_unreadable_record_and_inbox_row_are_set_aside_and_the_server_starts() {
     sidecar.launch();
     assert_eq!(sidecar.metric("tickwatch_set_aside_total"), Some(0.0));
     let kept = sql::run(&url, "SELECT origin, hex(data) FROM set_aside ORDER BY origin");
-    assert_eq!(kept, ["inbox|FF00", "state|C1C1"]);
+    assert_eq!(kept, ["inbox|FF00", "state|74657874"]);
 }
 
 #[test]
