@@ -39,6 +39,7 @@ impl Engine {
         match input.action {
             Action::Events { origin, events } => self.take_in(&origin, events, input.received),
             Action::Inventory(inventory) => self.take_inventory(*inventory),
+            Action::Heartbeat { application, instance } => self.take_heartbeat(&(application, instance)),
             Action::Control(control) => self.control(control),
             Action::SourceHealth { source, error } => self.source_health(&source, error),
             Action::ReceiverHealth { receiver, error } => self.receiver_health(receiver, error),

@@ -17,7 +17,7 @@ use crate::model::{Inventory, Kind, ListedJob, Name, Presence, limits};
 use crate::time::Timestamp;
 
 /// First due times are left out: they may move with each heartbeat, and only the first counts.
-fn inventory_print(jobs: &[ListedJob]) -> u64 {
+pub fn inventory_print(jobs: &[ListedJob]) -> u64 {
     let said: Vec<_> = jobs.iter().map(|job| (&job.name, &job.settings, job.suspended, &job.problem)).collect();
     xxh3_64(&rmp_serde::to_vec(&said).unwrap_or_default())
 }
@@ -72,6 +72,33 @@ impl Engine {
         if is_changed || known != Some(Liveness::Live) {
             self.list_jobs(&key, jobs);
             self.review_application(&application);
+        }
+    }
+
+    /// Whether the inventory, whose jobs have this print, would say only that its instance is still alive.
+    pub fn is_repeat(&self, inventory: &Inventory, print: u64) -> bool {
+        let known = self.fleet.instances.get(&(inventory.application.clone(), inventory.instance.clone()));
+        known.is_some_and(|known| {
+            known.is_live()
+                && known.inventory_print == print
+                && known.host == inventory.host
+                && known.heartbeat.is_some_and(|interval| inventory.presence == Presence::Heartbeat(interval))
+        })
+    }
+
+    pub(super) fn take_heartbeat(&mut self, key: &InstanceKey) {
+        let (now, Some(instance)) = (self.now(), self.fleet.instances.edit(key)) else { return };
+        if instance.liveness == Liveness::Stopped {
+            return;
+        }
+        // It may have fallen silent in the instant before this.
+        let (was_live, host) = (instance.is_live(), instance.host.clone());
+        (instance.heard, instance.liveness) = (now, Liveness::Live);
+        self.hear(host.as_ref(), now);
+        self.arm_instance(key);
+        self.alerts.resolve(Kind::HostSilent, &key.0, None);
+        if !was_live {
+            self.review_application(&key.0);
         }
     }
 

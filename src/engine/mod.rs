@@ -48,6 +48,7 @@ mod surroundings;
 pub use alerts::{AlertChange, Change};
 pub use hosts::Host;
 pub use instances::{Instance, Liveness};
+pub use inventories::inventory_print;
 pub use job::JobState;
 pub use open_runs::OpenRuns;
 pub use parts::{Declarer, Effects, Engine};

@@ -50,6 +50,11 @@ pub enum Action {
         offset: Span,
     },
     Inventory(Box<Inventory>),
+    /// An instance has repeated its inventory, which is not worth storing again.
+    Heartbeat {
+        application: Name,
+        instance: Name,
+    },
     /// Forgets the jobs that retired before this, and the undeclared ones that have not run since.
     Expire {
         before: Timestamp,

@@ -8,7 +8,7 @@ use super::caller::Caller;
 use super::error::{Error, ErrorKind, Result};
 use super::ingest::parse_aside;
 use crate::config::Scope;
-use crate::engine::{Engine, Instance};
+use crate::engine::{Engine, Instance, inventory_print};
 use crate::model::{Action, Inventory, Name, Presence, limits};
 use crate::monitor::Monitor;
 use crate::sources::inventory::{Goodbye, InventoryReceipt, JobProblem, SentInventory, SentJob};
@@ -23,9 +23,9 @@ pub async fn report(
     body: impl AsRef<[u8]> + Send + 'static,
 ) -> Result<InventoryReceipt> {
     caller.require(Scope::Ingest)?;
-    let (inventory, receipt) =
+    let (action, receipt) =
         parse_aside(monitor, caller, body, admit).await.inspect_err(|error| note_refusal(monitor, error))?;
-    monitor.submit([Action::Inventory(inventory.into())]).await?;
+    monitor.submit([action]).await?;
     Ok(receipt)
 }
 
@@ -59,7 +59,7 @@ fn check_room(engine: &Engine, application: &Name, id: &Name, sole_on_host: Opti
     Err(Error::new(ErrorKind::TooMany, message))
 }
 
-fn admit(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<(Inventory, InventoryReceipt)> {
+fn admit(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<(Action, InventoryReceipt)> {
     let SentInventory { mut application, instance, host, heartbeat, exclusive, jobs: entries } =
         SentInventory::parse(body).map_err(Error::invalid)?;
     let mut admission = Admission::new(monitor, caller, entries.len());
@@ -91,7 +91,17 @@ fn admit(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<(Inventory, 
     }
     problems.truncate(PROBLEMS_LISTED);
     let receipt = InventoryReceipt { jobs: jobs.len(), problems };
-    Ok((Inventory { application, instance, host, presence: Presence::Heartbeat(heartbeat), exclusive, jobs }, receipt))
+    let presence = Presence::Heartbeat(heartbeat);
+    Ok((shortened(monitor, Inventory { application, instance, host, presence, exclusive, jobs }), receipt))
+}
+
+/// A fleet's heartbeats would otherwise be most of what is written. Only the leader's view is never behind.
+fn shortened(monitor: &Monitor, inventory: Inventory) -> Action {
+    let print = inventory_print(&inventory.jobs);
+    if monitor.is_leader() && monitor.live().engine.is_repeat(&inventory, print) {
+        return Action::Heartbeat { application: inventory.application, instance: inventory.instance };
+    }
+    Action::Inventory(inventory.into())
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -108,9 +108,9 @@ pub async fn get(monitor: &Monitor, caller: &Caller, name: &str, query: &StatsQu
     let whole = if step == Span::DAY { job.zone.day_start(job.zone.day(now) + 1) } else { next_bound(now, step) };
     let bounds = bounds(&job, from, query.until.unwrap_or(whole), step);
     let mut series = if step == Span::DAY {
-        Series::of_days(&monitor, &job, &ids, bounds).await?
+        Series::of_days(monitor, &job, &ids, bounds).await?
     } else {
-        Series::between(&monitor, &ids, bounds, step).await?
+        Series::between(monitor, &ids, bounds, step).await?
     };
     let total: Tally = series.tallies.iter().copied().sum();
     let jobs = std::slice::from_ref(&job.name);

@@ -1,7 +1,11 @@
-//! The protocol for instances, through the real binary.
+//! The protocol for instances.
 
 use serde_json::{Value, json};
+use tickwatch::engine::inventory_print;
+use tickwatch::model::{Action, Inventory, ListedJob, Presence};
+use tickwatch::time::Span;
 
+use crate::sim::{Sim, time};
 use crate::support::{Answer, Sidecar};
 
 fn inventory(application: &str, instance: &str, jobs: Value) -> Value {
@@ -171,4 +175,30 @@ fn an_event_whose_application_is_no_name_is_still_taken() {
     let sidecar = Sidecar::start("");
     sidecar.send(json!({"job": "a", "event": "end", "application": {"name": "shop"}, "instance": "10.0.0.1:80"}));
     assert_eq!(sidecar.runs("a").len(), 1);
+}
+
+#[test]
+fn a_repeated_inventory_keeps_its_instance_alive_and_is_not_stored_again() {
+    let start = time("2027-03-01T10:00:00Z");
+    let (mut sim, beat) = (Sim::new("", start), Span::from_secs(30));
+    let inventory = Inventory {
+        application: "shop".into(),
+        instance: "1".into(),
+        presence: Presence::Heartbeat(beat),
+        jobs: vec![ListedJob { name: "a".into(), ..ListedJob::default() }],
+        ..Inventory::default()
+    };
+    let print = inventory_print(&inventory.jobs);
+    let heartbeat = || Action::Heartbeat { application: "shop".into(), instance: "1".into() };
+    assert!(!sim.engine.is_repeat(&inventory, print));
+    sim.act(start, Action::Inventory(inventory.clone().into()));
+    (1..=20).for_each(|count| sim.act(start + beat * count, heartbeat()));
+    assert!(sim.story().is_empty() && sim.engine.is_repeat(&inventory, print));
+    assert!(!sim.engine.is_repeat(&inventory, inventory_print(&[])));
+    assert!(!sim.engine.is_repeat(&Inventory { host: Some("h".into()), ..inventory.clone() }, print));
+
+    sim.advance(start + beat * 30);
+    assert!(sim.engine.open_alerts().count() == 1 && !sim.engine.is_repeat(&inventory, print));
+    sim.act(start + beat * 30, heartbeat());
+    assert_eq!(sim.engine.open_alerts().count(), 0);
 }
