@@ -242,10 +242,15 @@ impl Engine {
         cause: Option<&MissCause>,
     ) {
         let Some(job) = self.fleet.jobs.edit(key) else { return };
-        let lane = &mut job.ledger.lanes[index];
+        let (owed_from, lane) = (job.ledger.owed_from, &mut job.ledger.lanes[index]);
         if kind != MissKind::Skipped {
-            let follows = lane.unmet.last().is_some_and(|before| job.job.fire_after(before.last) == Some(first));
-            lane.note_unmet(Unmet { first, last, unobserved: kind == MissKind::Unobserved }, follows);
+            let follows = lane
+                .unmet
+                .last()
+                .is_some_and(|before| before.last >= owed_from && job.job.fire_after(before.last) == Some(first));
+            let gap = if count > 1 { job.job.fire_after(first).map(|second| second - first) } else { None };
+            let pace = gap.filter(|gap| first + *gap * (i64::from(count) - 1) == last);
+            lane.note_unmet(Unmet { first, last, unobserved: kind == MissKind::Unobserved, pace }, follows);
         }
         // Runs that found the lock taken, or come too late, count it no more.
         lane.fire_time_mut(first).into_iter().for_each(|fire_time| fire_time.uncounted = false);

@@ -13,7 +13,7 @@ use super::parts::Engine;
 use super::stored::{job_key, run_key};
 use super::timers::{Armed, Timer};
 use crate::model::kinds::JobsVanished;
-use crate::model::{HistoryEntry, Job, JobId, Kind, Name, Plan, Status, Subject, limits};
+use crate::model::{HistoryEntry, Job, JobId, Kind, Name, Plan, Subject, limits};
 use crate::time::{Span, Timestamp};
 
 /// A file that is being written, or an application that is starting, is whole again sooner.
@@ -129,10 +129,6 @@ impl Engine {
             job.schedule_print = print;
             job.ledger.restart(now);
             job.runs.open.edit_all(|run| run.fire = run.fire.filter(|fire| *fire <= run.started));
-        }
-        // A correction takes a run back from its day, which would now be another.
-        if before.zone != job.job.zone {
-            job.runs.past.retain(|run| run.status == Status::Lost);
         }
         if job.ledger.fit(&job.job, now) || is_restarted {
             self.fleet.jobs.edit(key);

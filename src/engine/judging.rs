@@ -35,12 +35,10 @@ impl Engine {
         if is_closed && step.before.is_none_or(|before| before.status != run.status) {
             step.before.inspect(|before| job.totals.take_back(before.status));
             job.totals.close(run);
-            if run.status == Status::Success {
-                run.success_number = job.totals.runs(Status::Success);
-            }
         }
         // A complete run has given up its details, so a straggling log line must not store it again.
         if is_closed || (step.before.is_some() && (step.start_found || run.status == Status::Lost)) {
+            run.day_offset.get_or_insert_with(|| job.job.zone.offset_at(run.fire.unwrap_or(run.started)));
             let counted = counted(&job.job, run);
             self.history.push(HistoryEntry::Run { job: job.id, run: Run::clone(run), counted, replaces: step.before });
         }

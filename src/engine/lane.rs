@@ -82,6 +82,22 @@ pub struct Unmet {
     pub first: Timestamp,
     pub last: Timestamp,
     pub unobserved: bool,
+    /// The time between them, if it is always the same. It finds them again after the schedule has been edited.
+    pub pace: Option<Span>,
+}
+
+impl Unmet {
+    /// The latest of them that is known to be no later than `time`.
+    fn latest_by(&self, time: Timestamp) -> Timestamp {
+        match self.pace {
+            Some(pace) => self.first + pace * ((time.min(self.last) - self.first).millis() / pace.millis().max(1)),
+            None => self.first,
+        }
+    }
+
+    fn keeps_pace(&self, pace: Span) -> bool {
+        self.first == self.last || self.pace == Some(pace)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -240,7 +256,11 @@ impl Lane {
     /// `follows` says that the fire time before these had no run either.
     pub fn note_unmet(&mut self, unmet: Unmet, follows: bool) {
         match self.unmet.last_mut() {
-            Some(last) if follows && last.unobserved == unmet.unobserved => last.last = unmet.last,
+            Some(last) if follows && last.unobserved == unmet.unobserved => {
+                let gap = unmet.first - last.last;
+                last.pace = (last.keeps_pace(gap) && unmet.keeps_pace(gap)).then_some(gap);
+                last.last = unmet.last;
+            }
             _ => {
                 self.unmet.drain(..self.unmet.len().saturating_sub(UNMET_HELD - 1));
                 self.unmet.push(unmet);
@@ -252,12 +272,22 @@ impl Lane {
         self.unmet.iter().rposition(|unmet| (unmet.first..=unmet.last).contains(&fire))
     }
 
+    /// The fire time, judged without a run, for which one that started then was in time. It needs no schedule.
+    pub fn unmet_for(&self, started: Timestamp, grace: Span) -> Option<Timestamp> {
+        let in_time = |early: Span| {
+            let fire = self.unmet.iter().rfind(|unmet| unmet.first <= started + early)?.latest_by(started + early);
+            (started <= fire + grace).then_some(fire)
+        };
+        in_time(Span::ZERO).or_else(|| in_time(EARLY))
+    }
+
     /// A run in time has turned up for a fire time that was judged without one. Returns what that was taken for.
     pub fn withdraw(&mut self, job: &Job, fire: Timestamp) -> Option<MissKind> {
         let index = self.unmet_at(fire)?;
         let unmet = self.unmet[index];
+        let next = unmet.pace.map(|pace| fire + pace).or_else(|| job.fire_after(fire));
         let before = Unmet { last: fire - Span::MILLISECOND, ..unmet };
-        let after = Unmet { first: job.fire_after(fire).unwrap_or(Timestamp::MAX), ..unmet };
+        let after = Unmet { first: next.unwrap_or(Timestamp::MAX), ..unmet };
         self.unmet.splice(index..=index, [before, after].into_iter().filter(|part| part.first <= part.last));
         self.unmet.drain(..self.unmet.len().saturating_sub(8 * UNMET_HELD));
         Some(if unmet.unobserved { MissKind::Unobserved } else { MissKind::Missed })

@@ -96,6 +96,13 @@ impl Ledger {
                 return Some(retried.at);
             }
         }
+        // It ran before an edit, by a schedule that is gone.
+        if run.started < self.owed_from
+            && let Some(fire) = self.lanes[index].unmet_for(run.started, grace)
+            && !run.manual
+        {
+            return Some(fire);
+        }
         match job.cron() {
             Some(cron) => self.assign_by_cron(cron, index, run, grace),
             None => self.assign_by_interval(job, job.period()?, index, run, grace, open),
@@ -219,7 +226,10 @@ impl Ledger {
         // An interval has moved on from the run itself, and would not find the same fire time again.
         let stays =
             job.period().is_some_and(|period| before.is_some_and(|fire| (run.started - fire).abs() <= period / 2));
-        if !stays {
+        // Nor would a schedule that has been edited since.
+        let was_in_time = before.is_some_and(|fire| (fire - EARLY..=fire + grace).contains(&run.started));
+        let is_from_before = run.started < self.owed_from && was_in_time;
+        if !stays && !is_from_before {
             run.fire = self.assign(job, run, grace, open);
         }
         if run.fire != before && job.cron().is_some() && std::mem::take(&mut run.expected) {

@@ -47,7 +47,8 @@ pub enum Loss {
 pub fn counted(job: &Job, run: &Run) -> Counted {
     let at = run.fire.unwrap_or(run.started);
     let expected = run.expected && run.status != Status::Running;
-    Counted { at, day: job.zone.day(at), status: run.status, duration: run.duration, expected }
+    let day = run.day_offset.map_or_else(|| job.zone.day(at), |offset| (at + Span::from_secs(offset.into())).day());
+    Counted { at, day, status: run.status, duration: run.duration, expected }
 }
 
 impl Report {

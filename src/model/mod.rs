@@ -29,7 +29,7 @@ pub use inventory::{Inventory, ListedJob, Presence};
 pub use job::{BadSetting, Entry, Job, Plan, PoolSettings, SharedSettings};
 pub use kinds::{Finding, Flaw, Holder, Kind, MissCause, Severity, SkewProof, UpstreamState};
 pub use notice::{Notice, Reason};
-pub use run::{Day, Details, Run, Shard, Status};
+pub use run::{Details, Run, Shard, Status};
 pub use settings::{Bounds, Concurrency, JobSettings};
 pub use stated::Stated;
 pub use subject::Subject;

@@ -1,4 +1,4 @@
-//! One run of a job, and a day's runs in sum.
+//! One run of a job.
 
 use std::collections::BTreeMap;
 
@@ -125,8 +125,8 @@ pub struct Run {
     pub across_gap: bool,
     /// It began before anyone watched, so it raises nothing by staying open.
     pub historical: bool,
-    /// Which of the job's successes this is, from 1. Retention spares the latest.
-    pub success_number: u64,
+    /// The zone's offset in seconds when the run was first counted, so that an edit moves it to no other day.
+    pub day_offset: Option<i32>,
     pub details: Option<Box<Details>>,
     /// It counts its fire time as expected.
     #[serde(default)]
@@ -161,20 +161,4 @@ impl Run {
     pub fn start_delay(&self) -> Option<Span> {
         self.fire.filter(|_| self.has_start || self.duration.is_some()).map(|fire| self.started - fire)
     }
-}
-
-/// One day of a job, in the job's zone.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Day {
-    /// Days since the epoch.
-    pub number: i64,
-    pub expected: u32,
-    pub missed: u32,
-    pub succeeded: u32,
-    pub failed: u32,
-    /// Skipped, lost, or only started.
-    pub other: u32,
-    /// Of the day's last successes.
-    pub median: Option<Span>,
-    pub longest: Option<Span>,
 }

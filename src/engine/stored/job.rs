@@ -89,7 +89,7 @@ stored! {
         logged_error: bool,
         across_gap: bool,
         historical: bool,
-        success_number: u64,
+        day_offset: Option<i32>,
         details: Option<Box<Details>>,
         expected: bool,
         channel: u32,
@@ -129,6 +129,7 @@ stored! {
         first: Timestamp,
         last: Timestamp,
         unobserved: bool,
+        pace: Option<Span>,
     }
     FireTime of lane::FireTime {
         at: Timestamp,
