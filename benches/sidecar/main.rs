@@ -5,6 +5,7 @@ mod support;
 
 mod alerts;
 mod commands;
+mod figures;
 mod fleet;
 mod load;
 mod logs;
@@ -23,6 +24,7 @@ const PARTS: &[(&str, fn())] = &[
     ("copy", moving::copy),
     ("jobs", scale::many_jobs),
     ("pages", pages::pages),
+    ("figures", figures::month),
     ("logs", logs::follow),
     ("replay", commands::replay),
     ("run", commands::wrapper),

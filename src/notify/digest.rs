@@ -49,7 +49,7 @@ impl Digest {
         let figures = monitor.store.figures_of_days_by_job(first..=last).await?;
         let (live, config, language) = (monitor.live(), monitor.config(), receiver.language);
         let mut jobs: Vec<(Name, [u64; 3])> = Vec::new();
-        for watched in live.engine.jobs() {
+        for watched in live.engine.jobs().chain(live.engine.retired_jobs()) {
             let own: Tally = watched.ids().filter_map(|id| figures.get(&id).copied()).sum();
             jobs.push((watched.job.name.clone(), [own.succeeded, own.failed, own.missed].map(i64::unsigned_abs)));
         }

@@ -36,11 +36,11 @@ const DELIVERIES: Bulk = Bulk {
 
 /// Takes them oldest first.
 pub async fn write(db: &mut AnyConnection, attempts: &[Attempt]) -> Result<()> {
-    let mut sums: BTreeMap<(u64, &Name, String, &str), (Timestamp, i64, &Attempt)> = BTreeMap::new();
+    let mut sums = BTreeMap::new();
     for attempt in attempts {
         let outcome = if attempt.error.is_some() { "failed" } else { "delivered" };
         let key = (attempt.alert, &attempt.receiver, attempt.reason.to_string(), outcome);
-        let (_, count, last) = sums.entry(key).or_insert((attempt.at, 0, attempt));
+        let (_, count, last) = sums.entry(key).or_insert((attempt.at, 0_i64, attempt));
         (*count, *last) = (*count + 1, attempt);
     }
     let rows: Vec<_> = sums.into_iter().collect();

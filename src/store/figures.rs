@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use sqlx::{Any, AnyConnection, AssertSqlSafe, Transaction};
 
 use super::bulk::list;
-use super::runs::{self, BLOCK_BITS, EXPECTED};
+use super::runs::{self, BLOCK_BITS, EXPECTED, RunRow};
 use super::staged::Staged;
 use super::tallies::{self, Period};
 use super::{Error, Result, Store, Tally};
@@ -141,7 +141,8 @@ impl Store {
         mut add: impl FnMut(JobId, Timestamp, Tally),
     ) -> Result<()> {
         let parts = Parts::between(bounds);
-        let mut db = self.snapshot(|staged| add_staged(staged, jobs, &parts, &mut add)).await?;
+        let mut superseded = Vec::new();
+        let mut db = self.snapshot(|staged| superseded = add_staged(staged, jobs, &parts, &mut add)).await?;
         for (period, ranges) in [(Period::Day, &parts.days), (Period::Hour, &parts.hours)] {
             for range in ranges {
                 for (id, data) in tally_rows(&mut db, jobs, period, range).await? {
@@ -155,7 +156,7 @@ impl Store {
             }
         }
         for range in &parts.rows {
-            add_rows(&mut db, jobs, range, |job, tally| add(job, range.start, tally)).await?;
+            add_rows(&mut db, jobs, range, &superseded, |job, tally| add(job, range.start, tally)).await?;
         }
         Ok(db.commit().await?)
     }
@@ -193,7 +194,8 @@ impl Store {
     }
 }
 
-fn add_staged(staged: &Staged, jobs: Jobs, parts: &Parts, add: &mut impl FnMut(JobId, Timestamp, Tally)) {
+/// Returns the ids of the runs whose rows are to be passed over, since memory has a later version.
+fn add_staged(staged: &Staged, jobs: Jobs, parts: &Parts, add: &mut impl FnMut(JobId, Timestamp, Tally)) -> Vec<u64> {
     for (job, hour, _, change) in staged.changes().into_iter().flat_map(|changes| changes.deltas.iter()) {
         if is_among(jobs, job) && parts.is_from_tallies(hour) {
             add(job, hour, change);
@@ -204,16 +206,19 @@ fn add_staged(staged: &Staged, jobs: Jobs, parts: &Parts, add: &mut impl FnMut(J
             add(job, time, tally);
         }
     };
-    for row in staged.runs() {
-        add_at_edge(row.job, row.counted.at, Tally::of_run(&row.counted));
-        if let Some(earlier) = &row.replaces {
-            add_at_edge(row.job, earlier.at, -Tally::of_run(earlier));
+    let mut latest: HashMap<u64, &RunRow> = HashMap::default();
+    for row in staged.runs().filter(|row| is_among(jobs, row.job)) {
+        let is_at_edge = [Some(row.counted), row.replaces].iter().flatten().any(|run| parts.is_from_rows(run.at));
+        if is_at_edge {
+            latest.insert(row.run.id, row);
         }
     }
+    latest.values().for_each(|row| add_at_edge(row.job, row.counted.at, Tally::of_run(&row.counted)));
     for changes in staged.changes() {
         changes.misses.iter().for_each(|miss| add_at_edge(miss.job, miss.first, Tally::of_miss(miss)));
         changes.withdrawn.iter().for_each(|miss| add_at_edge(miss.job, miss.first, -Tally::of_miss(miss)));
     }
+    latest.into_keys().collect()
 }
 
 async fn tally_rows(
@@ -240,6 +245,7 @@ async fn add_rows(
     db: &mut AnyConnection,
     jobs: Jobs<'_>,
     range: &Range<Timestamp>,
+    superseded: &[u64],
     mut add: impl FnMut(JobId, Tally),
 ) -> Result<()> {
     let (from, until, only) = (range.start.millis(), range.end.millis(), only(jobs));
@@ -253,11 +259,13 @@ async fn add_rows(
             blocks.iter().map(ids).collect()
         }
     };
+    let current = if superseded.is_empty() { String::new() } else { format!("AND id NOT IN ({})", list(superseded)) };
     for in_blocks in in_blocks {
         let select = format!(
             "SELECT job, status, COUNT(*), CAST(SUM(flags & {EXPECTED}) AS BIGINT), COUNT(duration_ms),
                 CAST(COALESCE(SUM(duration_ms), 0) AS BIGINT), COALESCE(MAX(duration_ms), 0)
-            FROM runs WHERE {in_blocks} {only} AND counted_at >= {from} AND counted_at < {until} GROUP BY job, status"
+            FROM runs WHERE {in_blocks} {only} AND counted_at >= {from} AND counted_at < {until} {current}
+            GROUP BY job, status"
         );
         let groups: Vec<(i64, i64, i64, i64, i64, i64, i64)> =
             sqlx::query_as(AssertSqlSafe(select)).persistent(false).fetch_all(&mut *db).await?;

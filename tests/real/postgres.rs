@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::programs::{Program, command, run};
 use crate::support::durability::{self, Senders, assert_nothing_lost};
-use crate::support::{Answer, Hook, Sidecar, until};
+use crate::support::{Answer, Hook, Sidecar, figures, history, until};
 
 pub struct Postgres(Program);
 
@@ -117,6 +117,26 @@ fn leads(replica: &Sidecar) -> bool {
 #[test]
 fn the_store_keeps_its_contract() {
     durability::check_store(&Postgres::start().url());
+}
+
+#[test]
+fn every_figure_equals_a_count_of_what_was_sent() {
+    figures::check(&Postgres::start().url(), 100);
+}
+
+#[test]
+fn the_views_give_the_history_in_the_apis_words() {
+    history::check_views(&Postgres::start().url());
+}
+
+#[test]
+fn a_row_that_cannot_be_read_is_set_aside_and_stops_nothing() {
+    history::check_unreadable_rows(&Postgres::start().url());
+}
+
+#[test]
+fn a_wrong_clock_neither_triggers_nor_blocks_retention() {
+    history::check_retention(&Postgres::start().url());
 }
 
 #[test]

@@ -25,6 +25,7 @@ mod faults;
 mod follower;
 mod formats;
 mod fuzz;
+mod history;
 mod import;
 mod ingest;
 mod instances;

@@ -12,6 +12,8 @@ use tickwatch::sources::events::Written;
 use tickwatch::time::{Span, Timestamp};
 use tickwatch::turn::{Core, InboxRow, Journal, TakeOver, Turn};
 
+pub use crate::support::Dice;
+
 /// It has the fields of its [`Core`] too.
 pub struct Sim {
     pub config: Arc<Config>,
@@ -167,19 +169,5 @@ impl Sim {
             told.map(|it| format!("{} {:?} {} {:?}", it.at, it.change, it.alert.kind(), it.alert.subject)).collect();
         lines.sort();
         lines
-    }
-}
-
-/// A small seeded generator, so that a failure names the seed that repeats it.
-pub struct Dice(pub u64);
-
-impl Dice {
-    pub fn below(&mut self, limit: i64) -> i64 {
-        self.0 = xxhash_rust::xxh3::xxh3_64(&self.0.to_le_bytes());
-        (self.0 % limit.unsigned_abs()).cast_signed()
-    }
-
-    pub fn one_in(&mut self, odds: i64) -> bool {
-        self.below(odds) == 0
     }
 }

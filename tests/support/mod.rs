@@ -2,8 +2,11 @@
 
 #![allow(dead_code, unused_imports, reason = "each suite uses its own part")]
 
+mod dice;
 pub mod durability;
+pub mod figures;
 pub mod fixture;
+pub mod history;
 mod hook;
 pub mod imports;
 pub mod migration;
@@ -14,6 +17,7 @@ pub mod sql;
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
+pub use dice::Dice;
 pub use hook::{Hook, Received, Reply};
 pub use sidecar::{Answer, Sidecar, http};
 pub use smtp::{Mail, Smtp};

@@ -5,7 +5,8 @@ use sqlx::{AnyConnection, AssertSqlSafe, Connection, Row};
 /// The rows of the statements, with every value as text and `|` between them.
 #[track_caller]
 pub fn run(url: &str, statements: &str) -> Vec<String> {
-    sqlx::any::install_default_drivers();
+    // That installs the store's drivers. A process can have only one set.
+    tickwatch::store::check_url(&url.into()).unwrap();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let rows = runtime.block_on(async {
         let mut connection = AnyConnection::connect(url).await?;
