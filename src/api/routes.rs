@@ -8,7 +8,7 @@ use crate::config::Scope;
 use crate::model::JobSettings;
 use crate::service::ingest::Receipt;
 use crate::service::{alerts, editing, hosts, instances, jobs, runs, schedules, silences, stats, status, timeline};
-use crate::sources::events::Written;
+use crate::sources::events::SentEvent;
 use crate::sources::inventory::{Goodbye, InventoryReceipt, SentInventory};
 use crate::views::{JobView, SilenceView};
 
@@ -22,7 +22,7 @@ pub fn routes() -> Vec<Route> {
     vec![
         Route::new("POST /api/v1/events", Access::Ingest, ingest::events)
             .does("Report one event, an array of them, or JSON Lines")
-            .body::<Written>()
+            .body::<SentEvent>()
             .answer::<Receipt>(),
         Route::new("POST /api/v1/instances", Access::Api(Scope::Ingest), ingest::inventory)
             .does("Say that an instance is alive, and list all of its jobs")

@@ -19,6 +19,9 @@ impl Engine {
         let (former, names): (&Name, Vec<Name>) = (&old.0, instance.jobs.keys().cloned().collect());
         self.fleet.instances.remove(old.clone());
         for name in names {
+            if self.job(&name).is_none_or(|job| job.application() != Some(former)) {
+                continue;
+            }
             let is_shared = self.fleet.instances.live(former).any(|other| other.jobs.contains_key(&name));
             match name.strip_prefix(qualified(former, "").as_str()) {
                 Some(_) if is_shared => {}

@@ -18,7 +18,7 @@ use crate::time::{Span, Timestamp};
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, bound(deserialize = "'de: 'a"), expecting = "an event object")]
 #[schemars(rename = "Event", bound = "")]
-pub struct Written<'a> {
+pub struct SentEvent<'a> {
     #[schemars(with = "String")]
     job: Scalar<'a>,
     #[schemars(with = "String")]
@@ -103,7 +103,7 @@ const COUNT: &str = "a whole number, 0 or more";
 pub fn read_body(body: &[u8], now: Timestamp, mut each: impl FnMut(Result<Event, String>)) {
     let (text, ..) = encoding_rs::UTF_8.decode(body);
     let text = text.trim();
-    let mut one = |json: &str| each(Written::parse(json).and_then(|written| written.check(now)));
+    let mut one = |json: &str| each(SentEvent::parse(json).and_then(|written| written.check(now)));
     if text.starts_with('[') {
         return match serde_json::from_str::<Vec<&RawValue>>(text) {
             Ok(items) => items.into_iter().for_each(|item| one(item.get())),
@@ -156,7 +156,7 @@ fn nested<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>, shape: &str) -> Res
     })
 }
 
-impl<'a> Written<'a> {
+impl<'a> SentEvent<'a> {
     pub fn parse(json: &'a str) -> Result<Self, String> {
         if !json.trim_start().starts_with('{') {
             return Err(r#"not a JSON object: send, for example, {"job":"backup","event":"end"}"#.into());

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tickwatch::config::Config;
 use tickwatch::engine::{AlertChange, Change, Record};
 use tickwatch::model::{Action, Alert, HistoryEntry, Input, Name, Notice, Origin, Run};
-use tickwatch::sources::events::Written;
+use tickwatch::sources::events::SentEvent;
 use tickwatch::time::{Span, Timestamp};
 use tickwatch::turn::{Core, InboxRow, Journal, TakeOver, Turn};
 
@@ -59,7 +59,7 @@ impl Sim {
     }
 
     pub fn post(&mut self, received: Timestamp, event: &Value) {
-        let event = Written::parse(&event.to_string()).unwrap().check(received).unwrap();
+        let event = SentEvent::parse(&event.to_string()).unwrap().check(received).unwrap();
         self.act(received, Action::Events { origin: Origin::Single, events: vec![event] });
     }
 

@@ -8,7 +8,7 @@ use tickwatch::config::Config;
 use tickwatch::engine::Engine;
 use tickwatch::model::{Action, Control, Input, JobId, Origin, Plan};
 use tickwatch::schedule::Zone;
-use tickwatch::sources::events::Written;
+use tickwatch::sources::events::SentEvent;
 use tickwatch::store::{Checkpoint, RunRange, Store, Tally};
 use tickwatch::time::{Span, Timestamp};
 
@@ -150,7 +150,7 @@ impl Server {
         self.engine.advance(received);
         match step {
             Step::Send(event) => {
-                let events = vec![Written::parse(&event.to_string()).unwrap().check(received).unwrap()];
+                let events = vec![SentEvent::parse(&event.to_string()).unwrap().check(received).unwrap()];
                 self.engine.apply(Input { received, action: Action::Events { origin: Origin::Batch, events } });
             }
             Step::Control(control) => self.engine.apply(Input { received, action: Action::Control(control.clone()) }),

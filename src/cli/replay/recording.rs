@@ -13,7 +13,7 @@ use crate::cli::usage;
 use crate::config::Config;
 use crate::config::logs::Format;
 use crate::model::{Event, Name, Origin, Plan, Stated, limits};
-use crate::sources::events::{Written, check_ahead};
+use crate::sources::events::{SentEvent, check_ahead};
 use crate::sources::logs::formats::{self, Lines, ParsedEvent, Parser, ParserState};
 use crate::time::{Span, Timestamp};
 
@@ -221,7 +221,7 @@ impl Recordings {
         if line.len() > limits::LINE_BYTES {
             return Err(formats::too_long());
         }
-        let written = Written::parse(line.trim().trim_end_matches(','))?;
+        let written = SentEvent::parse(line.trim().trim_end_matches(','))?;
         let event = written.check(Timestamp::MAX)?;
         let time = self.resolve(
             &event,

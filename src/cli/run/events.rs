@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::job::Outcome;
 use crate::model::{limits, text};
 use crate::schedule::Zone;
-use crate::sources::events::Written;
+use crate::sources::events::SentEvent;
 use crate::time::{Span, Timestamp};
 
 pub type Event = Map<String, Value>;
@@ -79,7 +79,7 @@ impl ScheduleArgs {
             return Ok(());
         }
         let trial = json!({"job": "trial", "event": "register", "schedule": schedule}).to_string();
-        Written::parse(&trial).and_then(|written| written.check(crate::clock::now())).map_err(|problem| {
+        SentEvent::parse(&trial).and_then(|written| written.check(crate::clock::now())).map_err(|problem| {
             let problem = problem.split("; write it as {").next().unwrap_or_default();
             format!("the run is reported without its {problem}")
         })?;

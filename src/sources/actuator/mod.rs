@@ -6,7 +6,7 @@ mod reading;
 mod runs;
 mod tasks;
 
-pub use reading::{Responses, read};
+pub use reading::{Responses, UNNAMED, read};
 use reqwest::header::{ACCEPT, AUTHORIZATION, DATE};
 use reqwest::{Response, StatusCode};
 

@@ -18,7 +18,7 @@ use crate::time::{Span, Timestamp};
 /// The header is cut to whole seconds, and servers reuse one for up to a second more.
 const DATE_LAG: Span = Span::from_secs(2);
 /// The application of the sources that name none and show none. They may be replicas, so they share their jobs.
-const UNNAMED: &str = "actuator";
+pub const UNNAMED: &str = "actuator";
 
 /// What the application answered.
 pub struct Responses {

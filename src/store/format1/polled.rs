@@ -8,11 +8,15 @@ use super::snapshot::Snapshot;
 use crate::config::Config;
 use crate::engine::stored::{self, Record};
 use crate::model::{Inventory, ListedJob, Name, Presence};
+use crate::sources::actuator::UNNAMED;
 
 /// If the source gives another, that one takes the jobs over.
 pub fn application(source: &Name, config: &Config) -> Name {
     let settings = config.sources.iter().find(|each| each.name == source).and_then(|it| it.actuator.as_ref());
-    settings.and_then(|actuator| actuator.application.clone()).unwrap_or_else(|| source.clone())
+    match settings {
+        Some(actuator) => actuator.application.clone().unwrap_or(UNNAMED.into()),
+        None => source.clone(),
+    }
 }
 
 fn instance_id(source: &Name) -> Name {

@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::logs::{Format, Log};
 use crate::model::{Event, Name, Plan, Stated, limits};
 use crate::schedule::Zone;
-use crate::sources::events::Written;
+use crate::sources::events::SentEvent;
 use crate::time::Timestamp;
 
 /// What a format remembers from one line of a stream to the next.
@@ -146,7 +146,7 @@ pub fn too_long() -> String {
 }
 
 fn event(line: &Line) -> Result<Event, String> {
-    let mut event = Written::parse(line.text)?.check(Timestamp::MAX)?;
+    let mut event = SentEvent::parse(line.text)?.check(Timestamp::MAX)?;
     match &mut event {
         Event::Job(event) => event.at = event.at.or(line.framed_at),
         Event::Pool(sample) => sample.at = sample.at.or(line.framed_at),
