@@ -11,8 +11,6 @@ const ORDER: [&str; 23] = [
     "routing", "turn", "views", "store", "monitor", "notify", "metrics", "service", "api", "web", "server", "cli",
 ];
 const PURE: [&str; 6] = ["time", "schedule", "model", "engine", "routing", "turn"];
-/// Folders whose circles are not broken yet.
-const TANGLED: &[&str] = &["engine/", "store/"];
 
 /// Each source file, with its module and its text.
 fn sources() -> Vec<(String, String, String)> {
@@ -65,8 +63,7 @@ fn no_circle_of_imports_has_more_than_three_files() {
     let imports = Imports::of(sources.iter().map(|(_, file, text)| (file.as_str(), text.as_str())));
     let mut report = String::new();
     for circle in imports.circles() {
-        let is_exempt = circle.iter().any(|file| TANGLED.iter().any(|folder| file.starts_with(folder)));
-        if circle.len() <= 3 || is_exempt {
+        if circle.len() <= 3 {
             continue;
         }
         report += &format!("\nA circle of {} files:\n", circle.len());

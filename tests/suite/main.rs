@@ -30,6 +30,7 @@ mod import;
 mod ingest;
 mod instances;
 mod layers;
+mod lifecycle;
 mod log_formats;
 mod log_hosts;
 mod logs;
