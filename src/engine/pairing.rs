@@ -307,9 +307,7 @@ fn existing(run: &Run) -> Match {
 /// A scheduler and the process that it calls may name one host differently.
 fn is_same_run(run: &Run, Report { event, channel, .. }: &Report) -> bool {
     run.run_id == event.run_id
-        && (run.host.is_none()
-            || event.host.is_none()
-            || run.host == event.host
+        && (run.host.as_ref().zip(event.host.as_ref()).is_none_or(|(one, other)| is_same_machine(one, other))
             || !Channel::of(run).is_as_near_as(*channel))
         && (run.shard.is_none() || event.shard.is_none() || run.shard == event.shard)
 }

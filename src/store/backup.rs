@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sqlx::{ConnectOptions, Connection};
 
-use super::connect::Backend;
+use super::backend::Backend;
 use super::{Error, Result};
 use crate::secret::Secret;
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, AssertSqlSafe, Row};
 
+use super::run_row::RunRow;
 use super::bulk::{Bulk, list};
 use super::{Result, SetAside, Store, json, text};
 use crate::model::{Counted, Details, JobId, Name, Run, Shard, Status};
@@ -38,12 +39,6 @@ const RUNS: Bulk = Bulk {
 const MINUTES: Bulk =
     Bulk { before: "INSERT INTO run_minutes (minute, block) VALUES", columns: 2, after: "ON CONFLICT DO NOTHING" };
 
-pub struct RunRow {
-    pub job: JobId,
-    pub run: Run,
-    pub counted: Counted,
-    pub replaces: Option<Counted>,
-}
 
 /// The `details` column: what most runs do not have.
 #[derive(Default, PartialEq, Serialize, Deserialize)]

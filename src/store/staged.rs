@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sqlx::AnyConnection;
 
 use super::bulk::Bulk;
-use super::runs::RunRow;
+use super::run_row::RunRow;
 use super::tallies::Deltas;
 use super::{Result, SetAside, Tally, misses, text};
 use crate::model::{HistoryEntry, JobId, Miss, Name};

@@ -161,14 +161,14 @@ fn a_wrong_zone_mutes_the_nightly_miss_until_the_job_stops_altogether() {
 }
 
 #[test]
-fn a_paused_job_raises_nothing_through_pings_and_owes_nothing_from_the_pause() {
+fn a_paused_job_raises_nothing_until_it_resumes_and_owes_nothing_from_the_pause() {
     let mut sim = start("{name: a, cron: '0 * * * *', grace: 2m}", &["ops"]);
     sim.control(10, Control::Pause("a".into()));
     assert!(sim.notices[1].1.alert.dismissed, "it is not said to have recovered");
     sim.end(20, "a", 1);
     sim.told(500);
     sim.control(541, Control::Resume("a".into()));
-    assert_eq!(sim.told(610)[2..], ["602 ops opened missed a"]);
+    assert_eq!(sim.told(610)[2..], ["541 ops opened failing a", "602 ops opened missed a"]);
 }
 
 #[test]

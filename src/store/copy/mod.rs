@@ -7,7 +7,7 @@ mod rows;
 
 use sqlx::{AnyConnection, AssertSqlSafe, ConnectOptions, Connection};
 
-use super::connect::Backend;
+use super::backend::Backend;
 use super::{Error, Result, is_sqlite, schema};
 use crate::secret::Secret;
 

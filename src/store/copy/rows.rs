@@ -9,7 +9,7 @@ use sqlx::{AnyConnection, AssertSqlSafe, ConnectOptions, Connection, Row, ValueR
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
 use crate::store::bulk::Bulk;
-use crate::store::connect::Backend;
+use crate::store::backend::Backend;
 use crate::store::progress::Progress;
 use crate::store::{Result, text};
 

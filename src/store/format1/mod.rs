@@ -21,7 +21,7 @@ mod snapshot;
 
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 
-use super::connect::Backend;
+use super::backend::Backend;
 use super::{Error, Result, is_sqlite, schema};
 use crate::config::Config;
 use jobs::Jobs;
