@@ -84,6 +84,10 @@ impl Stage {
         format!("sqlite://{}", self.sidecar.path(file).display())
     }
 
+    fn format(&self) -> u32 {
+        sql::run(&self.database("tickwatch.db"), "SELECT version FROM tickwatch_format")[0].parse().unwrap()
+    }
+
     /// Copies the database as of a checkpoint, and keeps every inbox row from then on. The two together are what a
     /// crash before the next checkpoint would leave.
     fn freeze(&mut self) {
@@ -111,6 +115,8 @@ impl Stage {
             "freeze" => self.freeze(),
             "jump" => self.set_clock(rest.parse().unwrap()),
             "walk" => self.walk(rest.parse().unwrap()),
+            "since" if self.format() >= first.parse().unwrap() => self.act(more),
+            "since" => {}
             "times" => (0..first.parse().unwrap()).for_each(|_: u32| self.act(more)),
             "send" => self.sidecar.send(rest),
             "append" => self.sidecar.append(first, format!("{more}\n")),
