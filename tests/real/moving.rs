@@ -4,7 +4,7 @@ use sqlx::Connection;
 
 use crate::postgres::Postgres;
 use crate::support::fixture::{FORMAT_1, FORMAT_2, Fixture};
-use crate::support::migration::{assert_whole, history, migrate_through_kills, serve};
+use crate::support::migration::{assert_same_history, assert_whole, migrate_through_kills, serve};
 use crate::support::{Sidecar, outcome, sql, until};
 
 fn loaded(fixture: &Fixture) -> Postgres {
@@ -21,7 +21,7 @@ fn format_1_migrates_through_kills_as_it_does_on_sqlite() {
     let server = loaded(&fixture);
     assert!(migrate_through_kills(&mut fixture.sidecar, &server.url()) >= 4);
     on_sqlite.sidecar.launch();
-    assert_eq!(history(&server.url()), history(&on_sqlite.url("tickwatch.db")));
+    assert_same_history(&server.url(), &on_sqlite.url("tickwatch.db"));
     assert_whole(&fixture, &server.url());
 }
 

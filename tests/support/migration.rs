@@ -112,8 +112,16 @@ fn assert_alert(fixture: &Fixture, then: &Value) {
     }
 }
 
+#[track_caller]
+pub fn assert_same_history(one: &str, other: &str) {
+    let (one, other) = (history(one), history(other));
+    let only =
+        |these: &[String], those: &[String]| Vec::from_iter(these.iter().filter(|row| !those.contains(row)).cloned());
+    assert!(one == other, "only one has {:?}, and only the other {:?}", only(&one, &other), only(&other, &one));
+}
+
 /// The history up to the end of the story, as either database gives it.
-pub fn history(database: &str) -> Vec<String> {
+fn history(database: &str) -> Vec<String> {
     let selects = [
         "SELECT name, COUNT(*), CAST(SUM(flags) AS BIGINT), MAX(details) FROM runs JOIN jobs ON jobs.id = job
             WHERE started_at < END AND status <> 5 AND name NOT IN ('billing.Jobs.invoice', 'in-the-inbox') GROUP BY 1",

@@ -6,7 +6,7 @@ mod story;
 use serde_json::json;
 
 use crate::support::fixture::{FORMAT_1, FORMAT_2, Fixture};
-use crate::support::migration::{assert_whole, history, migrate_through_kills};
+use crate::support::migration::{assert_same_history, assert_whole, migrate_through_kills};
 use crate::support::{Reply, outcome, until};
 
 fn served(name: &str) -> Fixture {
@@ -111,7 +111,7 @@ fn a_migration_that_is_killed_at_each_step_ends_the_same_and_in_little_room() {
     assert_eq!(calm.sql(bulk), ["60000|60000"]);
 
     assert!(migrate_through_kills(&mut killed.sidecar, &database) >= 4);
-    assert_eq!(history(&database), history(&calm.url("tickwatch.db")));
+    assert_same_history(&database, &calm.url("tickwatch.db"));
     assert_whole(&killed, &database);
 }
 
