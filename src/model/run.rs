@@ -159,6 +159,7 @@ impl Run {
 
     /// How late it started. Unknown for a lone end that gives no duration.
     pub fn start_delay(&self) -> Option<Span> {
-        self.fire.filter(|_| self.has_start || self.duration.is_some()).map(|fire| self.started - fire)
+        let knows_its_start = self.has_start || self.duration.is_some();
+        if knows_its_start { Some(self.started - self.fire?) } else { None }
     }
 }

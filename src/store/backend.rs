@@ -3,16 +3,12 @@
 use std::fs::{File, OpenOptions, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
-use sqlx::{AnyConnection, ConnectOptions, Connection};
-use tokio::sync::Mutex;
+use sqlx::any::AnyConnectOptions;
+use sqlx::{AnyConnection, ConnectOptions};
 
 use super::{Error, Result, driver, schema};
-use crate::engine::Record;
 use crate::secret::Secret;
 
 pub(super) struct Backend {
@@ -102,7 +98,7 @@ impl Backend {
         Ok(())
     }
 
-    async fn writer(&self) -> Result<AnyConnection> {
+    pub async fn writer(&self) -> Result<AnyConnection> {
         let (mut connection, version) = self.connect().await?;
         schema::prepare(&mut connection, version, self.is_sqlite()).await?;
         Ok(connection)

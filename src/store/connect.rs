@@ -1,20 +1,15 @@
 //! Opens the store.
 
-use std::fs::{File, OpenOptions, TryLockError};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
-use sqlx::{AnyConnection, ConnectOptions, Connection};
+use sqlx::any::AnyPoolOptions;
+use sqlx::{ConnectOptions, Connection};
 use tokio::sync::Mutex;
 
-use super::{Error, backend::Backend, handle::Inner, Result, Store, driver, schema};
+use super::{Result, Store, backend::Backend, handle::Inner, schema};
 use crate::engine::Record;
 use crate::secret::Secret;
-
 
 /// Whether the URL names a database that tickwatch can use, without opening it.
 pub fn check_url(url: &Secret) -> Result<()> {

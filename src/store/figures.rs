@@ -10,8 +10,8 @@ use foldhash::HashMap;
 use sqlx::{Any, AnyConnection, AssertSqlSafe, Transaction};
 
 use super::bulk::list;
-use super::runs::{self, BLOCK_BITS, EXPECTED};
 use super::run_row::RunRow;
+use super::runs::{self, BLOCK_BITS, EXPECTED};
 use super::staged::Staged;
 use super::tallies::{self, Period};
 use super::{Error, Result, Store, Tally};

@@ -29,4 +29,3 @@ impl Store {
         MutexGuard::try_map(self.0.writer.lock().await, Option::as_mut).map_err(|_| sqlx::Error::PoolClosed.into())
     }
 }
-

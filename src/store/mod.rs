@@ -2,6 +2,7 @@
 
 mod actions;
 mod alerts;
+mod backend;
 mod backup;
 mod bulk;
 mod checkpoint;
@@ -9,8 +10,10 @@ mod connect;
 mod copy;
 mod deliveries;
 mod driver;
+mod error;
 mod figures;
 mod format1;
+mod handle;
 mod inbox;
 mod leadership;
 mod marks;
@@ -18,6 +21,7 @@ mod misses;
 mod outbox;
 mod progress;
 pub mod retention;
+mod run_row;
 mod runs;
 mod schema;
 mod set_aside;
@@ -26,25 +30,20 @@ mod state;
 mod tallies;
 mod tally;
 mod values;
-mod error;
-mod handle;
-mod backend;
-mod run_row;
 
 pub use alerts::AlertFilter;
 pub use backup::backup;
 pub use connect::{check_url, peek};
 pub use copy::copy;
 pub use deliveries::{Attempt, Attempts};
+pub use error::{Error, Result};
 pub use format1::migrate;
+pub use handle::Store;
 pub use inbox::TAKEN_AT_ONCE;
 pub use outbox::Queued;
 pub use runs::{Place, RunRange};
 pub use state::TOMBSTONE_REVISIONS;
 pub use tally::Tally;
 use values::{bounded, data_column, encode, is_sqlite, json, text};
-pub use error::{Error, Result};
-pub use handle::Store;
 
 pub use crate::turn::{Checkpoint, Journal, SetAside};
-

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, AssertSqlSafe, Row};
 
-use super::run_row::RunRow;
 use super::bulk::{Bulk, list};
+use super::run_row::RunRow;
 use super::{Result, SetAside, Store, json, text};
-use crate::model::{Counted, Details, JobId, Name, Run, Shard, Status};
+use crate::model::{Details, JobId, Name, Run, Shard, Status};
 use crate::time::{Span, Timestamp};
 
 /// Runs are indexed within blocks of this many bits of their id. `runs_by_block` has the same number.
@@ -38,7 +38,6 @@ const RUNS: Bulk = Bulk {
 };
 const MINUTES: Bulk =
     Bulk { before: "INSERT INTO run_minutes (minute, block) VALUES", columns: 2, after: "ON CONFLICT DO NOTHING" };
-
 
 /// The `details` column: what most runs do not have.
 #[derive(Default, PartialEq, Serialize, Deserialize)]

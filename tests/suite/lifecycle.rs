@@ -5,7 +5,7 @@ use tickwatch::engine::Change;
 use tickwatch::model::{
     Action, Control, Event, HistoryEntry, Inventory, JobSettings, Kind, ListedJob, Origin, Presence, Reporter, Status,
 };
-use tickwatch::sources::events::Written;
+use tickwatch::sources::events::SentEvent;
 use tickwatch::time::{Span, Timestamp};
 
 use crate::sim::{Sim, time};
@@ -118,7 +118,10 @@ fn inventory(application: &str, instance: &str, jobs: &[&str]) -> Inventory {
         host: Some(instance.into()),
         presence: Presence::Heartbeat(Span::from_secs(30)),
         exclusive: false,
-        jobs: jobs.iter().map(|name| ListedJob { name: (*name).into(), settings: settings(), ..ListedJob::default() }).collect(),
+        jobs: jobs
+            .iter()
+            .map(|name| ListedJob { name: (*name).into(), settings: settings(), ..ListedJob::default() })
+            .collect(),
     }
 }
 
@@ -127,9 +130,10 @@ fn beat(sim: &mut Sim, at: i64, inventory: &Inventory) {
 }
 
 fn report(sim: &mut Sim, at: i64, from: &Inventory, event: Value) {
-    let Ok(Event::Job(mut event)) = Written::parse(&event.to_string()).unwrap().check(second(at)) else { panic!() };
+    let Ok(Event::Job(mut event)) = SentEvent::parse(&event.to_string()).unwrap().check(second(at)) else { panic!() };
     event.host = from.host.clone();
-    event.reporter = Some(Reporter { application: from.application.clone(), instance: Some(from.instance.clone()) }.into());
+    event.reporter =
+        Some(Reporter { application: from.application.clone(), instance: Some(from.instance.clone()) }.into());
     sim.act(second(at), Action::Events { origin: Origin::Single, events: vec![Event::Job(event)] });
 }
 
@@ -157,7 +161,10 @@ fn a_rolling_deploy_retires_what_the_new_version_lacks_and_pages_nobody() {
 
 #[test]
 fn a_silent_application_is_one_alert_and_its_open_runs_excuse_nothing() {
-    let mut sim = Sim::new("defaults: {grace: 2m, concurrency: skip}\nreceivers: [{name: ops, webhook: {url: 'http://a'}}]", second(0));
+    let mut sim = Sim::new(
+        "defaults: {grace: 2m, concurrency: skip}\nreceivers: [{name: ops, webhook: {url: 'http://a'}}]",
+        second(0),
+    );
     let shop = inventory("shop", "v1", &["a", "b"]);
     beat(&mut sim, 0, &shop);
     report(&mut sim, 1, &shop, json!({"job": "a", "event": "start"}));
@@ -165,7 +172,10 @@ fn a_silent_application_is_one_alert_and_its_open_runs_excuse_nothing() {
     assert_eq!(story(&sim), ["100 opened host_silent shop", "180 opened missed b", "181 opened missed a"]);
     assert_eq!(sim.notices.iter().map(|(_, notice)| notice.alert.kind()).collect::<Vec<_>>(), [Kind::HostSilent]);
     beat(&mut sim, 410, &inventory("shop", "v2", &["a", "b"]));
-    assert_eq!((story(&sim).pop().unwrap(), sim.engine.instances().count()), ("410 resolved host_silent shop".into(), 1));
+    assert_eq!(
+        (story(&sim).pop().unwrap(), sim.engine.instances().count()),
+        ("410 resolved host_silent shop".into(), 1)
+    );
 }
 
 #[test]
@@ -181,14 +191,17 @@ fn two_applications_share_no_job() {
 #[test]
 fn two_reporters_of_one_run_make_one_run_and_a_failure_wins() {
     let logged = |phase: &str| (true, json!({"job": "a", "event": phase, "run_id": "pid", "host": "web1"}));
-    let wrapped = |phase: &str| (false, json!({"job": "a", "event": phase, "run_id": "own", "host": "web1.example.com", "exit_code": 1}));
+    let wrapped = |phase: &str| {
+        (false, json!({"job": "a", "event": phase, "run_id": "own", "host": "web1.example.com", "exit_code": 1}))
+    };
     for order in [[0, 1, 2, 3], [0, 2, 1, 3], [0, 2, 3, 1], [2, 3, 0, 1], [2, 0, 1, 3], [2, 0, 3, 1]] {
         let mut sim = Sim::new(&config(&["a"]), second(-1));
         for index in order {
-            let (is_logged, mut event) = [logged("start"), logged("end"), wrapped("start"), wrapped("end")][index].clone();
+            let (is_logged, mut event) =
+                [logged("start"), logged("end"), wrapped("start"), wrapped("end")][index].clone();
             event["at"] = json!(second(index as i64 % 2));
             let origin = if is_logged { Origin::Source("syslog".into()) } else { Origin::Batch };
-            let events = vec![Written::parse(&event.to_string()).unwrap().check(second(2)).unwrap()];
+            let events = vec![SentEvent::parse(&event.to_string()).unwrap().check(second(2)).unwrap()];
             sim.act(second(2), Action::Events { origin, events });
         }
         assert_eq!(sim.runs.values().map(|(_, run)| run.status).collect::<Vec<_>>(), [Status::Failure], "{order:?}");

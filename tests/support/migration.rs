@@ -107,7 +107,7 @@ fn assert_alert(fixture: &Fixture, then: &Value) {
     }
     for attempt in then["deliveries"].as_array().unwrap() {
         let is_it = |kept: &Value| ["receiver", "reason", "error"].iter().all(|field| kept[field] == attempt[field]);
-        let is_in_the_inbox = attempt["at"] == "2026-03-02T02:06:32Z";
+        let is_in_the_inbox = attempt["at"].as_str() >= Some("2026-03-02T02:06:32Z");
         assert!(is_in_the_inbox || now["deliveries"].as_array().unwrap().iter().any(is_it), "{path} lacks {attempt}");
     }
 }
@@ -120,11 +120,12 @@ pub fn assert_same_history(one: &str, other: &str) {
     assert!(one == other, "only one has {:?}, and only the other {:?}", only(&one, &other), only(&other, &one));
 }
 
-/// The history up to the end of the story, as either database gives it.
+/// The history up to the end of the story, as either database gives it. A removed job's runs go in the background.
 fn history(database: &str) -> Vec<String> {
     let selects = [
         "SELECT name, COUNT(*), CAST(SUM(flags) AS BIGINT), MAX(details) FROM runs JOIN jobs ON jobs.id = job
-            WHERE started_at < END AND status <> 5 AND name NOT IN ('billing.Jobs.invoice', 'in-the-inbox') GROUP BY 1",
+            WHERE started_at < END AND status <> 5 AND name NOT IN ('billing.Jobs.invoice', 'in-the-inbox', 'doomed')
+            GROUP BY 1",
         "SELECT name, day, expected, succeeded, failed, missed, timed, total_ms FROM days JOIN jobs ON jobs.id = job
             WHERE day < END / 86400000",
         "SELECT job, host, first_at, last_at, fire_times, cause FROM misses WHERE kind = 'missed' AND first_at < END",

@@ -25,9 +25,7 @@ pub fn explain_miss(
             return Some(MissCause::ApplicationSilent { application: application.clone(), heard });
         }
         // A live instance, such as XXL-JOB's admin, does the firing. Where the job last ran says nothing.
-        if listed_host.is_none() {
-            return None;
-        }
+        listed_host?;
     }
     let name = listed_host.or(job.last_host())?;
     let host = fleet.hosts.edit(name).filter(|host| host.heard < fire)?;

@@ -8,8 +8,8 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{AnyConnection, AssertSqlSafe, ConnectOptions, Connection, Row, ValueRef};
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
-use crate::store::bulk::Bulk;
 use crate::store::backend::Backend;
+use crate::store::bulk::Bulk;
 use crate::store::progress::Progress;
 use crate::store::{Result, text};
 
