@@ -8,6 +8,7 @@ use super::lane::{Misses, Unmet};
 use super::ledger::WHOLE;
 use super::open_runs::NEAR_END;
 use super::parts::Engine;
+use super::replicas;
 use super::step::Loss;
 use super::timers::Timer;
 use super::totals::Outcome;
@@ -17,6 +18,8 @@ use crate::time::{Span, Timestamp};
 /// Of those at one instant, the earlier here goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Deadline {
+    /// A held run has waited long enough.
+    Held,
     Detector,
     /// Of the open run with this id.
     Timeout(u64),
@@ -58,8 +61,9 @@ impl Engine {
         let detector = self.detectors[job.key.0].deadline(view).map(|time| (time, Deadline::Detector));
         let oldest = job.runs.open.iter().take(NEAR_END).min_by_key(|run| run.timed_from);
         let timeout = oldest.map(|run| (run.timed_from + job.usual.timeout(&job.job), Deadline::Timeout(run.id)));
+        let held = job.runs.open.held().map(|run| (replicas::held_until(job, run), Deadline::Held)).min();
         let retry = job.retries.as_ref().and_then(|retries| retries.deadline()).map(|time| (time, Deadline::Retry));
-        [due, settle, detector, timeout, retry].into_iter().flatten().min()
+        [due, settle, detector, timeout, retry, held].into_iter().flatten().min()
     }
 
     pub(super) fn arm_lane(&mut self, key: JobKey, index: usize) {
@@ -107,6 +111,7 @@ impl Engine {
                     self.fleet.jobs.edit(key).into_iter().for_each(|job| job.runs.open.edit(id, |run| run.slow = true));
                 }
             }
+            Deadline::Held => self.review_held(key),
             Deadline::Timeout(id) => self.time_out(key, id),
             Deadline::Retry => {
                 if let Some(failed) = job.retries.as_mut().and_then(|retries| retries.give_up()) {

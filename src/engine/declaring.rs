@@ -9,6 +9,7 @@ use super::dedup::fingerprint;
 use super::detect::{Detectors, host_silent};
 use super::job::JobState;
 use super::keys::JobKey;
+use super::lane::EARLY;
 use super::parts::Engine;
 use super::stored::{job_key, run_key};
 use super::timers::{Armed, Timer};
@@ -125,16 +126,42 @@ impl Engine {
         let before = std::mem::replace(&mut job.job, settings);
         let is_restarted =
             job.schedule_print != print || schedule_print(&before) != print || before.paused != job.job.paused;
+        let is_rescheduled = job.schedule_print != print;
+        let written_grace = std::mem::replace(&mut job.ledger.written_grace, job.job.rules.grace);
+        let is_regraced = written_grace != job.job.rules.grace;
+        if is_regraced && !is_restarted {
+            job.ledger.earlier_grace = Some((now - Span::MILLISECOND, job.grace_by(written_grace, now)));
+        }
         if is_restarted {
+            job.usual.summarise(&job.job, now);
             job.schedule_print = print;
             job.ledger.restart(now);
             job.runs.open.edit_all(|run| run.fire = run.fire.filter(|fire| *fire <= run.started));
         }
-        if job.ledger.fit(&job.job, now) || is_restarted {
+        if job.ledger.fit(&job.job, now) || is_restarted || is_regraced {
             self.fleet.jobs.edit(key);
+        }
+        if is_rescheduled {
+            self.forgive_old_schedule(key);
         }
         self.fit_alerts(key, before.paused);
         self.arm_job(key);
+    }
+
+    /// Ends what was only the old schedule's doing. A job that is overdue by the new one too is still missed.
+    fn forgive_old_schedule(&mut self, key: JobKey) {
+        let (now, Some(job)) = (self.now(), self.fleet.jobs.edit(key)) else { return };
+        if job.job.paused {
+            return;
+        }
+        let since =
+            job.totals.last_start.unwrap_or(job.heard) + if job.job.cron().is_some() { EARLY } else { Span::ZERO };
+        let is_overdue = job.job.fire_after(since).is_some_and(|fire| fire + job.grace(fire) < now);
+        if !is_overdue {
+            job.ledger.lanes.iter_mut().for_each(|lane| lane.misses = None);
+        }
+        let is_over = |kind| kind == Kind::WrongSchedule || (kind == Kind::Missed && !is_overdue);
+        self.alerts.dismiss_where(&job.job.name, |alert| is_over(alert.kind()));
     }
 
     fn fit_alerts(&mut self, key: JobKey, was_dormant: bool) {
@@ -161,7 +188,7 @@ impl Engine {
             alert.subject.job.is_some()
                 && (lane.host != alert.subject.host
                     || (needs_schedule && is_unscheduled)
-                    || (kind == Kind::Missed && !lane.is_owed)
+                    || (kind == Kind::Missed && !lane.is_owed && alert.finding.cause() != Some("skipped"))
                     || (kind == Kind::UpstreamFailed && job.job.rules.depends_on.is_none()))
         });
         if was_dormant {

@@ -111,8 +111,10 @@ impl Engine {
         if let (Kind::JobsVanished, Some(declarer)) = (kind, &subject.source) {
             self.retire_vanished(declarer);
         } else if let Some(key) = subject.job.and_then(|job| self.fleet.jobs.key(&job)) {
-            self.fleet.jobs.edit(key);
-            self.tell(key, |detectors, _, findings| detectors.acknowledged(kind, findings));
+            let marks = self.tell(key, |detectors, _, findings| detectors.acknowledged(kind, findings));
+            if let (Some(job), true) = (self.fleet.jobs.edit(key), marks.relearn) {
+                job.usual.forget_durations();
+            }
         }
     }
 
@@ -131,7 +133,7 @@ impl Engine {
         for key in self.fleet.jobs.keys() {
             let Some(job) = self.fleet.jobs.edit(key) else { continue };
             let has_run = job.ledger.lanes.iter().any(|lane| lane.reached > Some(now));
-            let is_rare = job.job.cron().is_some() && job.job.usual_gap(now) > Some(Span::HOUR);
+            let is_rare = job.job.cron().is_some() && job.usual.summary.gap > Some(Span::HOUR);
             job.rewind(now, step, !(has_run && is_rare && step < NOT_REPEATED_WITHIN));
             self.detectors[key.0].clock_went_back(now);
             self.arm_job(key);

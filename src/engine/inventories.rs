@@ -196,8 +196,10 @@ impl Engine {
         let last_alive = if instance.heartbeat.is_some() { heard } else { self.alerts.now };
         for job_key in self.fleet.instances.jobs_of(&key.0).collect::<Vec<_>>() {
             let open = self.fleet.jobs.get(job_key).into_iter().flat_map(|job| job.runs.open.iter());
-            for (id, host) in
-                open.filter(|run| run.instance == print).map(|run| (run.id, run.host.clone())).collect::<Vec<_>>()
+            for (id, host) in open
+                .filter(|run| run.instance == print && run.ended.is_none())
+                .map(|run| (run.id, run.host.clone()))
+                .collect::<Vec<_>>()
             {
                 self.lose_run(job_key, id, Loss::InstanceGone, last_alive);
                 self.arm_for(job_key, host.as_ref());

@@ -5,6 +5,7 @@ use super::hosts::Clock;
 use super::keys::JobKey;
 use super::lane::Lane;
 use super::ledger::Ledger;
+use super::limits::SlowLimit;
 use super::open_runs::OpenRuns;
 use super::pairing::Runs;
 use super::retries::{Part, Retries};
@@ -161,7 +162,7 @@ impl JobState {
     }
 
     /// The duration past which an ordinary run is slow.
-    pub fn slow_limit(&self) -> Option<Span> {
+    pub fn slow_limit(&self) -> Option<SlowLimit> {
         self.usual.slow_limit(&self.job)
     }
 
@@ -184,10 +185,29 @@ impl JobState {
 
     /// How late the run for `fire` may be.
     pub fn grace(&self, fire: Timestamp) -> Span {
-        match self.job.rules.grace {
+        let grace = self.grace_by(self.job.rules.grace, fire);
+        match self.ledger.earlier_grace {
+            Some((until, earlier)) if fire <= until => grace.max(earlier),
+            _ => grace,
+        }
+    }
+
+    pub(super) fn grace_by(&self, written: Option<Span>, fire: Timestamp) -> Span {
+        match written {
             Some(grace) => grace,
             None if self.totals.has_reported() => self.usual.grace(),
             None => Usual::first_grace(&self.job, fire),
+        }
+    }
+
+    /// Why its grace is what it is.
+    pub fn grace_basis(&self) -> String {
+        let reports = if self.usual.is_ends_only() { "ends" } else { "starts" };
+        match self.usual.summary.lateness {
+            _ if self.job.rules.grace.is_some() => "its settings say so".into(),
+            _ if !self.totals.has_reported() => "it has never reported".into(),
+            Some(lateness) => format!("its {reports} have come up to {lateness} after their fire times"),
+            None => "it is punctual".into(),
         }
     }
 

@@ -1,17 +1,38 @@
 //! The way of a changed run: onto its fire time, past the detectors, and into the history.
 
 use super::detect::{Detector, host_silent};
+use super::job::JobState;
 use super::keys::JobKey;
 use super::lane::reach;
+use super::ledger::Habits;
 use super::parts::Engine;
+use super::replicas::{self, Return};
 use super::retries::Retries;
 use super::step::{Loss, Step, counted};
 use super::totals::Outcome;
 use crate::model::{HistoryEntry, Miss, MissKind, Run, Status, limits, text};
-use crate::time::Timestamp;
+use crate::time::{Span, Timestamp};
 
 /// What an open run keeps of its message once all of them together are at their limit.
 const SHORT_MESSAGE_BYTES: usize = 256;
+
+/// Whether the run shows how promptly its scheduler answers a fire time.
+fn is_first_try(job: &JobState, run: &Run) -> bool {
+    let mut others = job.ledger.fire_time_of(run).into_iter().flat_map(|fire_time| &fire_time.runs);
+    let is_repeat =
+        others.any(|other| other.run < run.id && other.status != Status::Running && other.shard == run.shard);
+    !run.manual && run.attempt <= 1 && !is_repeat
+}
+
+/// From the end of the attempt before this one to its start.
+fn wait_before(job: &JobState, run: &Run) -> Option<Span> {
+    if run.attempt <= 1 {
+        return None;
+    }
+    let members = &job.ledger.fire_time_of(run)?.runs;
+    let before = members.iter().rfind(|member| member.attempt < run.attempt && member.shard == run.shard)?;
+    Some(run.started - (before.started + before.duration?))
+}
 
 impl Engine {
     /// `timed` is when the step happened, by our clock.
@@ -19,12 +40,62 @@ impl Engine {
         if step.is_new || step.start_found {
             self.place_run(key, &mut step, timed);
         }
+        if step.ended && step.run.status == Status::Success && step.before.is_none() && !self.alerts.quiet {
+            match self.fleet.jobs.get(key).map(|job| replicas::judge(job, &step.run, self.now())) {
+                Some(Return::Unsure) => return self.hold(key, step, timed),
+                Some(Return::LostTheLock) => step.run.status = Status::Locked,
+                Some(Return::Worked) | None => {}
+            }
+        }
+        let has_ended = step.ended;
+        self.finish_step(key, step, timed);
+        if has_ended {
+            self.review_held(key);
+        }
+    }
+
+    /// Keeps a run open, with its end, until it is clear whether it did the work.
+    fn hold(&mut self, key: JobKey, mut step: Step, timed: Timestamp) {
+        (step.run.status, step.run.timed_from) = (Status::Running, self.now());
+        self.enter_run(key, &mut step);
+        self.free_thread(key, &step.run, timed);
+        self.keep_run(key, step.run);
+    }
+
+    /// Lets go of the held runs whose outcome is clear, or whose time is up.
+    pub(super) fn review_held(&mut self, key: JobKey) {
+        let (now, Some(job)) = (self.now(), self.fleet.jobs.get(key)) else { return };
+        let outcomes = job.runs.open.held().filter_map(|run| match replicas::judge(job, run, now) {
+            Return::LostTheLock => Some((run.id, Status::Locked)),
+            Return::Unsure if now < replicas::held_until(job, run) => None,
+            Return::Unsure | Return::Worked => Some((run.id, Status::Success)),
+        });
+        for (id, status) in outcomes.collect::<Vec<_>>() {
+            let Some(mut run) = self.fleet.jobs.edit(key).and_then(|job| job.runs.open.take(id)) else { continue };
+            self.open_text -= run.message().len();
+            run.status = status;
+            let (host, alive) = (run.host.clone(), run.ended);
+            self.finish_step(key, Step { run, ended: true, measured: true, alive, ..Step::default() }, now);
+            self.arm_for(key, host.as_ref());
+        }
+    }
+
+    fn finish_step(&mut self, key: JobKey, mut step: Step, timed: Timestamp) {
         self.enter_run(key, &mut step);
         let is_closed = step.ended || step.loss.is_some() || (step.is_new && step.run.status == Status::Started);
 
         let marks = self.tell(key, |detectors, job, findings| detectors.run_changed(job, &step, findings));
         let Some(job) = self.fleet.jobs.edit(key) else { return };
         let run = &mut step.run;
+        // A start's delay is learnt as it comes, and a lone end's once it is known to have done the work.
+        if step.ended
+            && !run.has_start
+            && step.before.is_none()
+            && run.status != Status::Locked
+            && is_first_try(job, run)
+        {
+            job.usual.learn_delay(run);
+        }
         if let (Some(duration), true) = (run.duration, step.measured && run.status.worked()) {
             run.slow = marks.slow.contains(&run.id);
             job.totals.measure(duration);
@@ -56,6 +127,8 @@ impl Engine {
     fn place_run(&mut self, key: JobKey, step: &mut Step, timed: Timestamp) {
         let Some(job) = self.fleet.jobs.edit(key) else { return };
         let (grace, run) = (job.grace(step.run.started), &mut *step.run);
+        let is_default = job.job.rules.grace.is_none() && job.usual.summary.lateness.is_none();
+        let habits = Habits { grace, uses_its_grace: !is_default && !job.usual.is_punctual() };
         let mut given_up = None;
         if step.is_new {
             self.last_run += 1;
@@ -64,20 +137,30 @@ impl Engine {
             if let (Some(retries), false) = (&mut job.retries, run.status == Status::Locked) {
                 given_up = retries.begin(&job.job, &part, run);
             }
-            run.fire = job.ledger.assign(&job.job, run, grace, &job.runs.open);
+            run.fire = job.ledger.assign(&job.job, run, habits, &job.runs.open);
         } else {
-            job.ledger.reassign(&job.job, run, grace, &job.runs.open);
+            job.ledger.reassign(&job.job, run, habits, &job.runs.open);
         }
         if let Some(failed) = given_up {
             self.conclude(key, &failed);
         }
         // Before anything is learnt from it, which could change the grace that it was due within.
-        self.tell(key, |detectors, job, findings| detectors.run_began(job, run, findings));
+        let marks = self.tell(key, |detectors, job, findings| detectors.run_began(job, run, findings));
         let Some(job) = self.fleet.jobs.edit(key) else { return };
         job.totals.begin(run);
         job.usual.learn_start(&job.job, run, step.is_new);
         if !step.is_new || run.status == Status::Locked {
             return;
+        }
+        if run.has_start && !marks.unfit_to_learn && is_first_try(job, run) {
+            job.usual.learn_delay(run);
+        }
+        if let (2, Some(wait)) = (run.attempt, wait_before(job, run)) {
+            job.usual.retry_wait = wait;
+        }
+        if replicas::may_share_a_lock(job, run) {
+            let has_replica = replicas::company(job, run).next().is_some();
+            job.usual.learn_company(has_replica);
         }
         let is_unscheduled = job.job.schedule.is_none();
         if run.host.is_some()
@@ -125,7 +208,9 @@ impl Engine {
                 .latest_in(None)
                 .any(|other| other.fire == run.fire && is_later_attempt(other.attempt, other.shard));
         if !is_retried {
-            let (part, until) = (job.part_of(run), self.alerts.now + job.grace(run.started));
+            // A scheduler that backs off waits about twice as long each time.
+            let last_wait = wait_before(job, run).unwrap_or(job.usual.retry_wait);
+            let (part, until) = (job.part_of(run), self.alerts.now + job.grace(run.started).max(last_wait * 3));
             job.retries.get_or_insert_default().await_after(part, run, until);
         }
     }

@@ -50,6 +50,8 @@ pub struct Member {
     pub status: Status,
     pub started: Timestamp,
     pub duration: Option<Span>,
+    /// A lone end with no run id, which cannot be told from a resend.
+    pub anonymous: bool,
 }
 
 /// A fire time with the runs that have come for it: replicas, attempts and shards. `locked` ones are left out.
@@ -209,7 +211,9 @@ impl Lane {
         });
         let members = &mut self.fire_times[index].runs;
         let Run { id, shard, attempt, manual, status, started, duration, .. } = *run;
-        let member = || Member { run: id, host: run.host.clone(), shard, attempt, manual, status, started, duration };
+        let anonymous = !run.has_start && run.run_id.is_none();
+        let member =
+            || Member { run: id, host: run.host.clone(), shard, attempt, manual, status, started, duration, anonymous };
         let room = REPLICAS_HELD + shard.map_or(0, |shard| 2 * shard.total as usize);
         match members.binary_search_by_key(&id, |member| member.run) {
             Ok(index) if status == Status::Locked => drop(members.remove(index)),

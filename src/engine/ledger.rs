@@ -18,7 +18,19 @@ pub struct Ledger {
     pub lanes: Vec<Lane>,
     /// How often in a row a restart has put its first run off.
     pub postponed: u32,
+    /// The `grace` that was written when last looked at.
+    pub written_grace: Option<Span>,
+    /// Fire times up to this one keep the grace that they had, if it has been shortened since.
+    pub earlier_grace: Option<(Timestamp, Span)>,
     pub around: Around,
+}
+
+/// How a new run is to be placed.
+#[derive(Clone, Copy)]
+pub struct Habits {
+    pub grace: Span,
+    /// It is not known to start on time, and its grace is no default: it may come at any time within that.
+    pub uses_its_grace: bool,
 }
 
 /// What entering a run has shown.
@@ -85,7 +97,7 @@ impl Ledger {
     }
 
     /// The fire time that a new run belongs to. `open` are the job's other open runs.
-    pub fn assign(&mut self, job: &Job, run: &Run, grace: Span, open: &OpenRuns) -> Option<Timestamp> {
+    pub fn assign(&mut self, job: &Job, run: &Run, habits: Habits, open: &OpenRuns) -> Option<Timestamp> {
         let index = self.lane_index(run.host.as_ref());
         if run.attempt > 1 {
             let was_tried = |member: &Member| {
@@ -98,28 +110,30 @@ impl Ledger {
         }
         // It ran before an edit, by a schedule that is gone.
         if run.started < self.owed_from
-            && let Some(fire) = self.lanes[index].unmet_for(run.started, grace)
+            && let Some(fire) = self.lanes[index].unmet_for(run.started, habits.grace)
             && !run.manual
         {
             return Some(fire);
         }
         match job.cron() {
-            Some(cron) => self.assign_by_cron(cron, index, run, grace),
-            None => self.assign_by_interval(job, job.period()?, index, run, grace, open),
+            Some(cron) => self.assign_by_cron(cron, index, run, habits),
+            None => self.assign_by_interval(job, job.period()?, index, run, habits.grace, open),
         }
     }
 
-    fn assign_by_cron(&mut self, cron: &Cron, index: usize, run: &Run, grace: Span) -> Option<Timestamp> {
+    fn assign_by_cron(&mut self, cron: &Cron, index: usize, run: &Run, habits: Habits) -> Option<Timestamp> {
         if !self.around.holds(run.started) {
             self.around = Around::of(cron, run.started);
         }
         let lane = &mut self.lanes[index];
-        let in_grace = |fire: Timestamp| run.started <= fire + grace;
+        let in_grace = |fire: Timestamp| run.started <= fire + habits.grace;
         let is_waiting =
             |fire: &Timestamp| lane.is_owed && in_grace(*fire) && *fire > lane.judged && is_vacant(lane, *fire);
         let fire = match self.around.nearest(run.started)? {
             early if early > run.started && run.manual => self.around.latest?,
-            early if early > run.started + BARELY_EARLY => self.around.latest.filter(is_waiting).unwrap_or(early),
+            early if early > run.started + BARELY_EARLY || (early > run.started && habits.uses_its_grace) => {
+                self.around.latest.filter(is_waiting).unwrap_or(early)
+            }
             fire => fire,
         };
         if fire < self.owed_from && !in_grace(fire) && !run.historical {
@@ -133,7 +147,15 @@ impl Ledger {
         if is_replica && (taker.status == Status::Running || run.status == Status::Locked) {
             return Some(fire);
         }
-        first_vacant(lane, cron, fire).filter(|earlier| in_grace(*earlier)).or(is_replica.then_some(fire))
+        if let Some(earlier) = first_vacant(lane, cron, fire).filter(|earlier| in_grace(*earlier)) {
+            return Some(earlier);
+        }
+        // A second run on one host is for the same fire time, unless it makes up for those before, or is early for the next.
+        let unmet_before = lane.unmet.last().map(|unmet| unmet.last).max(lane.overruns.last().map(|(_, until)| *until));
+        let is_catching_up = unmet_before.is_some_and(|last| cron.next_after(last) >= Some(fire));
+        let is_nearer_the_next = cron.next_after(fire).is_some_and(|next| next - run.started < run.started - fire);
+        let is_repeated = in_grace(fire) && !run.manual && !is_catching_up && !is_nearer_the_next;
+        (is_replica || is_repeated).then_some(fire)
     }
 
     fn assign_by_interval(
@@ -218,7 +240,7 @@ impl Ledger {
     }
 
     /// Finds the fire time of a run whose real start has arrived. It stays where it is if it can.
-    pub fn reassign(&mut self, job: &Job, run: &mut Run, grace: Span, open: &OpenRuns) {
+    pub fn reassign(&mut self, job: &Job, run: &mut Run, habits: Habits, open: &OpenRuns) {
         let index = self.lane_index(run.host.as_ref());
         self.lanes[WHOLE].release(run);
         self.lanes[index].release(run);
@@ -227,10 +249,10 @@ impl Ledger {
         let stays =
             job.period().is_some_and(|period| before.is_some_and(|fire| (run.started - fire).abs() <= period / 2));
         // Nor would a schedule that has been edited since.
-        let was_in_time = before.is_some_and(|fire| (fire - EARLY..=fire + grace).contains(&run.started));
+        let was_in_time = before.is_some_and(|fire| (fire - EARLY..=fire + habits.grace).contains(&run.started));
         let is_from_before = run.started < self.owed_from && was_in_time;
         if !stays && !is_from_before {
-            run.fire = self.assign(job, run, grace, open);
+            run.fire = self.assign(job, run, habits, open);
         }
         if run.fire != before && job.cron().is_some() && std::mem::take(&mut run.expected) {
             let left = before.and_then(|fire| self.lanes[index].fire_time_mut(fire));

@@ -17,6 +17,7 @@ mod jobs;
 mod keys;
 mod lane;
 mod ledger;
+mod limits;
 mod open_runs;
 mod outages;
 mod pairing;
@@ -31,6 +32,7 @@ mod usual;
 // What is wrong with it.
 mod causes;
 mod detect;
+mod replicas;
 
 // The engine, and what it does.
 mod deadlines;
@@ -50,6 +52,7 @@ pub use hosts::Host;
 pub use instances::{Instance, Liveness};
 pub use inventories::inventory_print;
 pub use job::JobState;
+pub use limits::SlowLimit;
 pub use open_runs::OpenRuns;
 pub use parts::{Declarer, Effects, Engine};
 pub use pools::Pool;

@@ -16,6 +16,8 @@ struct Key {
     host: u32,
     manual: bool,
     slow: bool,
+    /// It has ended, and is held until its outcome is clear.
+    held: bool,
     /// It has a record in the last snapshot.
     stored: bool,
     /// It differs from that record.
@@ -83,7 +85,11 @@ impl OpenRuns {
     }
 
     pub(super) fn not_slow(&self) -> impl Iterator<Item = &Run> {
-        self.matching(|key| !key.slow)
+        self.matching(|key| !key.slow && !key.held)
+    }
+
+    pub(super) fn held(&self) -> impl Iterator<Item = &Run> {
+        self.matching(|key| key.held).take(NEAR_END)
     }
 
     fn position(&self, id: u64) -> Result<usize, usize> {
@@ -115,7 +121,10 @@ impl OpenRuns {
         let Run { id, fire, manual, slow, .. } = *run;
         self.text_bytes += run.message().len();
         self.keys.reserve_exact(usize::from(self.keys.capacity() == 0));
-        self.keys.insert(index, Key { id, fire, run_id, host, manual, slow, stored, dirty: true });
+        self.keys.insert(
+            index,
+            Key { id, fire, run_id, host, manual, slow, held: run.ended.is_some(), stored, dirty: true },
+        );
         self.runs.insert(index, run);
     }
 

@@ -40,7 +40,7 @@ impl Outage {
             return false;
         }
         let grace = job.grace(fire);
-        let delay = match job.usual.end_delay().or(job.totals.start_delay) {
+        let delay = match job.usual.summary.lateness.max(job.usual.last_delay).or(job.totals.start_delay) {
             Some(delay) => delay.max(Span::ZERO) * 2,
             None if job.job.rules.grace.is_none() => grace,
             None => Span::ZERO,

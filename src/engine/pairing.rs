@@ -128,7 +128,7 @@ impl Runs {
         let attempt = event.attempt.unwrap_or(0);
         // When the run's event of the same sort happened, if it has had one.
         let earlier = |run: &Run| match event.phase {
-            Phase::End(_) if run.has_end() => run.ended,
+            Phase::End(_) if is_over(run) => run.ended,
             Phase::Start | Phase::OnlyStart if run.has_start => Some(run.started),
             _ => None,
         };
@@ -161,6 +161,7 @@ impl Runs {
             |run: &Run| (*time - run.started).abs() <= RESEND && same_fire(job, run.started, *time) != Some(false);
         let is_resent = |run: &Run| {
             matches!(run.status, Status::Running | Status::Started)
+                && !is_over(run)
                 && run.attempt.max(1) == event.attempt.unwrap_or(1)
                 && Channel::of(run) == *channel
                 && is_near(run)
@@ -184,18 +185,21 @@ impl Runs {
     fn find_for_end(&self, job: &Job, report: &Report, status: Status, dedup: &mut Dedup) -> Match {
         let Report { event, time, channel, .. } = report;
         let print = event.at.map(|_| event_print(report, *time));
-        let begun = self.open.on_host(event.host.as_ref()).rfind(|run| same_place(run, event) && run.started <= *time);
+        let begun = self
+            .open
+            .on_host(event.host.as_ref())
+            .rfind(|run| same_place(run, event) && run.started <= *time && !is_over(run));
         if begun.is_none() && print.is_some_and(|print| dedup.contains(print)) {
             return Match::Resend;
         }
         match begun.or_else(|| self.newest_in_place(event, |_| true)) {
             Some(run) if Channel::is_shared(run) && Channel::of(run) != *channel && !run.has_end() => Match::Resend,
-            Some(run) if !run.has_end() => {
+            Some(run) if !is_over(run) => {
                 print.map(|print| dedup.insert(print));
                 existing(run)
             }
             Some(run @ Run { has_start: true, ended: Some(ended), .. })
-                if run.status == status
+                if (run.status == status || (run.status == Status::Running && status == Status::Success))
                     && event.attempt.is_none_or(|attempt| attempt == run.attempt.max(1))
                     && (*time - *ended).abs() <= RESEND
                     && same_fire(job, *ended, *time) != Some(false) =>
@@ -298,6 +302,11 @@ impl Runs {
             run.details.get_or_insert_default().absorb(*later);
         }
     }
+}
+
+/// One that is held open has had its end too.
+fn is_over(run: &Run) -> bool {
+    run.has_end() || (run.status == Status::Running && run.ended.is_some())
 }
 
 fn existing(run: &Run) -> Match {

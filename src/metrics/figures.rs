@@ -67,7 +67,7 @@ impl JobFigures {
     fn of(engine: &Engine, watched: &JobState, now: Timestamp, scratch: &mut Vec<Span>) -> Self {
         let (job, totals) = (&watched.job, watched.totals());
         scratch.clear();
-        scratch.extend(watched.usual().durations());
+        scratch.extend(watched.usual().durations().rev().take(50));
         scratch.sort_unstable();
         let rank = |quantile: f64| scratch[(quantile * scratch.len() as f64).ceil() as usize - 1];
         let interval = job.period().map(|period| {
@@ -87,7 +87,7 @@ impl JobFigures {
             quantiles: (!scratch.is_empty()).then(|| QUANTILES.map(rank)),
             last_duration: totals.last_duration,
             baseline: watched.usual().baseline(),
-            slow_limit: watched.slow_limit(),
+            slow_limit: watched.slow_limit().map(|slow| slow.limit),
             start_delay: totals.start_delay,
             last_success: totals.last_success,
             next_run: watched.next_run(now),

@@ -93,10 +93,12 @@ impl Maintenance {
 }
 
 impl Window {
-    pub fn contains(&self, time: Timestamp) -> bool {
-        match self {
-            Self::Once(from, until) => (*from..*until).contains(&time),
-            Self::Recurring(cron, length) => cron.latest_by(time).is_some_and(|began| time < began + *length),
-        }
+    /// When it ends, if `time` is in it.
+    pub fn end_around(&self, time: Timestamp) -> Option<Timestamp> {
+        let (from, until) = match self {
+            Self::Once(from, until) => (*from, *until),
+            Self::Recurring(cron, length) => cron.latest_by(time).map(|began| (began, began + *length))?,
+        };
+        (from..until).contains(&time).then_some(until)
     }
 }

@@ -100,7 +100,12 @@ impl Job {
     pub fn is_excused(&self, time: Timestamp) -> bool {
         self.paused
             || self.rules.except.iter().flatten().any(|dates| dates.contains(self.zone.local(time).date()))
-            || self.maintenance.iter().any(|window| window.contains(time))
+            || self.maintenance_until(time).is_some()
+    }
+
+    /// When the maintenance that covers this time ends.
+    pub fn maintenance_until(&self, time: Timestamp) -> Option<Timestamp> {
+        self.maintenance.iter().filter_map(|window| window.end_around(time)).max()
     }
 
     pub fn hosts(&self) -> &[Name] {
@@ -116,8 +121,13 @@ impl Job {
         self.rules.concurrency.unwrap_or_default()
     }
 
+    /// A `slow_factor` that someone wrote is to hold for short runs too.
     pub fn slow_floor(&self) -> Span {
-        self.rules.slow_floor.unwrap_or(Span::SECOND)
+        self.rules.slow_floor.unwrap_or(if self.rules.slow_factor.is_some() {
+            Span::SECOND
+        } else {
+            Span::from_secs(10)
+        })
     }
 }
 

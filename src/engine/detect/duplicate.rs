@@ -1,13 +1,14 @@
-//! `duplicate`: two hosts both did the work of one fire time.
+//! `duplicate`: the work of one fire time was done twice, on two hosts or on one.
 
 use serde::{Deserialize, Serialize};
 
 use super::interface::{Detector, Findings, Settled, Verdict, View};
-use crate::engine::lane::{FireTime, Member};
-use crate::engine::ledger::WHOLE;
+use super::too_often;
+use crate::engine::lane::{FireTime, Lane, Member};
+use crate::engine::replicas::is_instant_beside;
 use crate::engine::step::Step;
 use crate::model::kinds::Duplicate;
-use crate::model::{Concurrency, Kind, Name, Run, Status};
+use crate::model::{Concurrency, Kind, Name, Status};
 use crate::time::{Span, Timestamp};
 
 /// A replica that finds the lock taken says so well within this.
@@ -16,42 +17,50 @@ const WORKING_AFTER: Span = Span::from_secs(10);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Duplicates {
-    /// When to look again at a fire time whose runs may be working by then, and that fire time.
-    second_looks: Vec<(Timestamp, Timestamp)>,
+    /// When to look again at a fire time whose runs may be working by then, that fire time, and its listed host.
+    second_looks: Vec<(Timestamp, Timestamp, Option<Name>)>,
 }
 
 impl Detector for Duplicates {
     fn run_changed(&mut self, job: View, step: &Step, findings: &mut Findings) {
-        let run = &step.run;
-        let is_exempt =
-            run.shard.is_some() || !job.job.hosts().is_empty() || job.job.concurrency() == Concurrency::Allow;
-        let Some(fire_time) = job.ledger.fire_time_of(run).filter(|fire_time| !is_exempt && fire_time.runs.len() > 1)
+        let (run, lane) = (&step.run, job.ledger.lane_of(&step.run));
+        if step.is_new && job.job.period().is_some() {
+            // A short interval has moved on before any of its fire times is settled.
+            let before = lane.fire_times.iter().rev().find(|each| Some(each.at) < run.fire);
+            before
+                .into_iter()
+                .filter(|each| !each.is_running())
+                .for_each(|each| resolve_if_single(job, lane, each, findings));
+        }
+        let is_exempt = run.shard.is_some()
+            || job.job.concurrency() == Concurrency::Allow
+            || (lane.host.is_none() && !job.job.hosts().is_empty());
+        let (Some(fire_time), false) =
+            (job.ledger.fire_time_of(run).filter(|fire_time| fire_time.runs.len() > 1), is_exempt)
         else {
             return;
         };
         if step.is_new && fire_time.is_running() && self.second_looks.len() < 8 {
-            self.second_looks.push((run.timed_from + WORKING_AFTER, fire_time.at));
+            self.second_looks.push((run.timed_from + WORKING_AFTER, fire_time.at, lane.host.clone()));
         }
-        judge(job, fire_time, findings);
+        judge(job, lane, fire_time, findings);
     }
 
     fn fire_time_settled(&mut self, job: View, Settled { lane, fire, verdict }: &Settled, findings: &mut Findings) {
-        let is_later = findings.open(Kind::Duplicate, None).is_some_and(|alert| alert.context.due < Some(*fire));
-        let (Some(fire_time), Verdict::Ran, true) = (lane.fire_time(*fire), verdict, is_later) else { return };
-        let is_single = workers(job, fire_time).len() <= 1 || job.job.concurrency() == Concurrency::Allow;
-        if is_single && !fire_time.runs.is_empty() {
-            findings.resolve(Kind::Duplicate, None);
+        if let (Some(fire_time), Verdict::Ran) = (lane.fire_time(*fire), verdict) {
+            resolve_if_single(job, lane, fire_time, findings);
         }
     }
 
     fn deadline(&self, _: View) -> Option<Timestamp> {
-        self.second_looks.first().map(|(time, _)| *time)
+        self.second_looks.first().map(|(time, ..)| *time)
     }
 
     fn deadline_came(&mut self, job: View, findings: &mut Findings) {
-        let (_, fire) = self.second_looks.remove(0);
-        if let Some(fire_time) = job.ledger.lanes[WHOLE].fire_time(fire) {
-            judge(job, fire_time, findings);
+        let (_, fire, host) = self.second_looks.remove(0);
+        let lane = &job.ledger.lanes[job.ledger.lane_index(host.as_ref())];
+        if let Some(fire_time) = lane.fire_time(fire) {
+            judge(job, lane, fire_time, findings);
         }
     }
 
@@ -60,26 +69,53 @@ impl Detector for Duplicates {
     }
 }
 
-fn judge(job: View, fire_time: &FireTime, findings: &mut Findings) {
-    let hosts = workers(job, fire_time);
-    if hosts.len() > 1 {
-        findings.raise(None, Some(fire_time.at), Duplicate { fire: fire_time.at, hosts });
+fn judge(job: View, lane: &Lane, fire_time: &FireTime, findings: &mut Findings) {
+    let workers = workers(job, fire_time);
+    // A job that runs all the time has been told of as that.
+    if workers.len() > 1 && !too_often::is_open(findings) {
+        let mut hosts: Vec<Name> = workers.iter().filter_map(|member| member.host.clone()).collect();
+        hosts.sort_unstable();
+        hosts.dedup();
+        findings.raise(
+            lane.host.as_ref(),
+            Some(fire_time.at),
+            Duplicate { fire: fire_time.at, hosts, runs: workers.len() as u32 },
+        );
     }
 }
 
-/// The hosts that worked for this fire time, other than to take over from a failure.
-fn workers(job: View, fire_time: &FireTime) -> Vec<Name> {
+fn resolve_if_single(job: View, lane: &Lane, fire_time: &FireTime, findings: &mut Findings) {
+    let is_later =
+        findings.open(Kind::Duplicate, lane.host.as_ref()).is_some_and(|alert| alert.context.due < Some(fire_time.at));
+    if is_later
+        && !fire_time.runs.is_empty()
+        && (workers(job, fire_time).len() <= 1 || job.job.concurrency() == Concurrency::Allow)
+    {
+        findings.resolve(Kind::Duplicate, lane.host.as_ref());
+    }
+}
+
+/// The runs that did the work of this fire time, other than to take over from a failure.
+fn workers<'a>(job: View, fire_time: &'a FireTime) -> Vec<&'a Member> {
     let members = &fire_time.runs;
     let first_start = members.iter().map(|member| member.started).min().unwrap_or(fire_time.at);
     let deadline = first_start.max(fire_time.at) + job.grace(fire_time.at);
     let failed = members.iter().filter(|member| member.status == Status::Failure);
     let first_failure = failed.map(|member| (member.started + member.duration.unwrap_or_default(), member.run)).min();
-    let has_been_open_long =
-        |run: &Run| !run.across_gap && !run.historical && run.timed_from + WORKING_AFTER <= job.now;
+    let open_for = |member: &Member| {
+        let run =
+            job.runs.open.get(member.run).filter(|run| !run.across_gap && !run.historical && run.ended.is_none())?;
+        Some(job.now - run.timed_from)
+    };
+    let longest =
+        members.iter().filter_map(|member| member.duration.or_else(|| open_for(member))).max().unwrap_or_default();
     let worked = |member: &&Member| {
         let did_work = match member.status {
-            Status::Running => job.runs.open.get(member.run).is_some_and(has_been_open_long),
-            Status::Success | Status::Failure | Status::Started => true,
+            Status::Running => open_for(member).is_some_and(|open| open >= WORKING_AFTER),
+            Status::Success => {
+                !member.duration.is_some_and(|took| is_instant_beside(took, longest) || job.usual.is_collapse(took))
+            }
+            Status::Failure | Status::Started => true,
             Status::Skipped | Status::Locked | Status::Lost => false,
         };
         let took_over = first_failure.is_some_and(|(failed, run)| run != member.run && failed <= member.started);
@@ -90,8 +126,13 @@ fn workers(job: View, fire_time: &FireTime) -> Vec<Name> {
             && member.shard.is_none()
             && member.started <= deadline
     };
-    let mut hosts: Vec<Name> = members.iter().filter(worked).filter_map(|member| member.host.clone()).collect();
-    hosts.sort_unstable();
-    hosts.dedup();
-    hosts
+    let mut workers: Vec<&Member> = Vec::new();
+    for member in members.iter().filter(worked) {
+        let may_be_resent = member.anonymous && workers.iter().any(|other| other.host == member.host);
+        let may_be_same_host = workers.iter().any(|other| other.host.is_none() != member.host.is_none());
+        if !may_be_resent && !may_be_same_host {
+            workers.push(member);
+        }
+    }
+    workers
 }

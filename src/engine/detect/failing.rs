@@ -1,4 +1,4 @@
-//! `failing`: runs fail in a row. Each shard and each listed host is counted apart, and retries count once.
+//! `failing`: runs fail in a row, or on and off. Each shard and each listed host is counted apart, and retries count once.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,10 @@ use crate::engine::retries::Part;
 use crate::model::kinds::Failing;
 use crate::model::{Kind, Name, Run, Status};
 use crate::time::{Span, Timestamp};
+
+/// This many spells of failures are one lasting problem, if fewer than so many successes lie between them.
+const SPELLS: u32 = 3;
+const SUCCESSES_APART: u32 = 5;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,6 +35,43 @@ pub struct Streak {
     pub ended: Option<Timestamp>,
     /// A run that promises no end has begun since.
     pub restarted: bool,
+    /// Since the first of the spells that lie close together: how many those are, and the failures and all runs.
+    pub spells: u32,
+    pub failures: u32,
+    pub runs: u32,
+    /// In a row, since the latest failure.
+    pub successes: u32,
+}
+
+impl Streak {
+    fn is_on_and_off(&self, job: View) -> bool {
+        self.spells >= SPELLS && job.job.rules.failures.is_none()
+    }
+
+    fn is_alarming(&self, job: View) -> bool {
+        self.count >= threshold(job) || self.is_on_and_off(job)
+    }
+
+    /// Counts a success. True once there have been enough for the failures to be forgotten.
+    fn succeed(&mut self, job: View) -> bool {
+        (self.count, self.successes, self.runs) = (0, self.successes + 1, self.runs.saturating_add(1));
+        // A frequent job that fails half of its runs has five good ones in a row every so often.
+        let needs_more = self.is_on_and_off(job) && is_frequent(job);
+        job.job.rules.failures.is_some() || self.successes >= SUCCESSES_APART * if needs_more { 2 } else { 1 }
+    }
+
+    /// Whether this failure is another try at the fire time of the last, numbered or not.
+    fn has_counted(&self, job: View, run: &Run) -> bool {
+        let is_numbered = run.attempt > 1 || (self.attempt > 1 && run.started < self.started);
+        let is_same_fire_time = match (run.fire, self.fire) {
+            (Some(fire), Some(counted)) => fire == counted,
+            (None, Some(counted)) if job.job.cron().is_some() && !run.manual => {
+                job.job.fire_after(counted) > Some(run.started)
+            }
+            (fire, _) => fire.is_none() && is_numbered,
+        };
+        self.count > 0 && is_same_fire_time
+    }
 }
 
 impl Detector for Failures {
@@ -82,38 +123,57 @@ impl Failures {
         let covers = |shard: Option<u32>| {
             shard.zip(run.shard).is_none_or(|(index, own)| index == own.index || index >= own.total)
         };
-        self.streaks.extract_if(of_host(), |(_, shard), streak| covers(*shard) && streak.ended <= ended).for_each(drop);
-        if findings.open(Kind::Failing, host).is_some() {
-            let enough = threshold(job);
-            if self.streaks.range(of_host()).all(|(_, streak)| streak.count < enough) {
-                findings.resolve(Kind::Failing, host);
-            }
+        self.streaks
+            .extract_if(of_host(), |(_, shard), streak| covers(*shard) && streak.ended <= ended && streak.succeed(job))
+            .for_each(drop);
+        if findings.open(Kind::Failing, host).is_some()
+            && !self.streaks.range(of_host()).any(|(_, streak)| streak.is_alarming(job))
+        {
+            findings.resolve(Kind::Failing, host);
         }
     }
 
     fn fail(&mut self, job: View, run: &Run, ended: Option<Timestamp>, findings: &mut Findings) {
         let streak = self.streaks.entry(job.part_of(run)).or_default();
-        let is_an_attempt = run.attempt > 1 || (streak.attempt > 1 && run.started < streak.started);
-        let is_counted = streak.count > 0 && is_an_attempt && (run.fire.is_none() || streak.fire == run.fire);
-        if is_counted && run.attempt < streak.attempt {
+        if !streak.has_counted(job, run) {
+            // Trying it by hand begins no spell, and nor does a second replica.
+            streak.spells += u32::from(
+                streak.count == 0
+                    && !run.manual
+                    && (streak.spells == 0 || run.fire.is_none() || run.fire != streak.fire),
+            );
+            (streak.count, streak.successes, streak.fire) = (streak.count.saturating_add(1), 0, run.fire);
+            (streak.failures, streak.runs) = (streak.failures.saturating_add(1), streak.runs.saturating_add(1));
+        } else if run.attempt < streak.attempt {
             return;
         }
-        let count = streak.count.saturating_add((!is_counted).into());
-        let Run { fire, attempt, started, .. } = *run;
-        **streak = Streak { count, fire, attempt, host: run.host.clone(), started, ended, restarted: false };
-        if count >= threshold(job) {
-            let business = run.details.as_ref().is_some_and(|details| details.business_failure);
-            let (host, shard, exit_code) = (run.host.clone(), run.shard_index(), run.exit_code());
-            findings.raise_for(run, Failing { count, host, shard, attempts: attempt, exit_code, business });
+        (streak.attempt, streak.host, streak.restarted) = (run.attempt, run.host.clone(), false);
+        (streak.started, streak.ended) = (run.started, ended);
+        if streak.is_alarming(job) {
+            let failing = Failing {
+                count: streak.count,
+                host: run.host.clone(),
+                shard: run.shard_index(),
+                attempts: run.attempt,
+                exit_code: run.exit_code(),
+                business: run.details.as_ref().is_some_and(|details| details.business_failure),
+                on_and_off: (streak.is_on_and_off(job) && streak.count < SUCCESSES_APART)
+                    .then_some((streak.failures, streak.runs)),
+            };
+            findings.raise_for(run, failing);
         }
     }
+}
+
+fn is_frequent(job: View) -> bool {
+    job.usual.summary.gap.is_some_and(|gap| gap < Span::HOUR)
 }
 
 /// A nightly job must not fail unheard for three nights.
 fn threshold(job: View) -> u32 {
     match job.job.rules.failures {
         Some(failures) => failures.into(),
-        None if job.job.usual_gap(job.now).is_some_and(|gap| gap < Span::HOUR) => 3,
+        None if is_frequent(job) => 3,
         None => 1,
     }
 }

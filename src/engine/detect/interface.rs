@@ -84,6 +84,8 @@ pub struct Marks {
     pub slow: Vec<u64>,
     /// The run that has just changed is no example of what is usual.
     pub unfit_to_learn: bool,
+    /// What has been learnt of its durations holds no longer.
+    pub relearn: bool,
 }
 
 /// Where a detector puts what it finds. `host` is one that the job lists, or None for the job as a whole.

@@ -6,12 +6,21 @@ use super::interface::{Detector, Findings, Settled, Verdict, View};
 use crate::engine::lane::{Lane, Misses};
 use crate::engine::step::Step;
 use crate::model::kinds::{MissCause, Missed};
-use crate::model::{Finding, Kind};
+use crate::model::{Alert, Finding, Kind, Run};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MissedRuns {}
 
 impl Detector for MissedRuns {
+    /// A start that something is known to have held up is no example of how late the job usually is.
+    fn run_began(&mut self, job: View, run: &Run, findings: &mut Findings) {
+        if let Some(Finding::Missed(missed)) =
+            findings.open(Kind::Missed, job.listed_host(run)).map(|alert| &alert.finding)
+        {
+            findings.marks.unfit_to_learn |= !missed.cause.is_unknown();
+        }
+    }
+
     fn run_changed(&mut self, job: View, step: &Step, findings: &mut Findings) {
         resolve_if_recovered(job.ledger.lane_of(&step.run), findings);
     }
@@ -30,7 +39,7 @@ impl Detector for MissedRuns {
             findings.open(Kind::Missed, lane.host.as_ref()).map(|alert| &alert.finding)
         {
             // The first miss of a gap usually has the best evidence.
-            if *cause == MissCause::Unknown && *overtaken {
+            if *cause == MissCause::Unknown && !earlier.cause.is_unknown() && earlier.cause != MissCause::Skipped {
                 missed.cause = earlier.cause.clone();
             }
             // What has paged does not become a warning.
@@ -41,7 +50,9 @@ impl Detector for MissedRuns {
 }
 
 fn resolve_if_recovered(lane: &Lane, findings: &mut Findings) {
-    if lane.misses.is_none() {
+    let is_of_skips =
+        |alert: &Alert| matches!(&alert.finding, Finding::Missed(missed) if missed.cause == MissCause::Skipped);
+    if lane.misses.is_none() && !findings.open(Kind::Missed, lane.host.as_ref()).is_none_or(is_of_skips) {
         findings.resolve(Kind::Missed, lane.host.as_ref());
     }
 }

@@ -15,9 +15,11 @@ mod overlap;
 pub mod pool_saturated;
 mod shard_missing;
 mod shard_skew;
+mod skipped;
 mod slow;
 pub mod slowing;
 mod stuck;
+mod too_often;
 mod upstream_failed;
 mod wrong_schedule;
 
@@ -92,7 +94,9 @@ detectors! {
     duplicate::Duplicates,
     shard_missing::MissingShards,
     missed::MissedRuns,
+    skipped::Skips,
     wrong_schedule::Strays,
+    too_often::ExtraRuns,
     upstream_failed::Upstreams,
     pool_saturated::ThreadWaits,
 }

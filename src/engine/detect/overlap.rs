@@ -31,7 +31,8 @@ impl Detector for Overlaps {
         }
         let host = job.listed_host(run);
         let alive = if is_complete { step.alive.or(run.ended) } else { step.alive };
-        let outlived = alive.and_then(|alive| self.outlived(job, run, alive));
+        let outlived =
+            alive.and_then(|alive| self.outlived(job, run, alive).or_else(|| outlived_its_retry(job, step, alive)));
         if let Some(overlap) = outlived.or_else(|| if is_complete { began_during(job, run) } else { None }) {
             findings.raise(host, run.fire, overlap);
         } else if is_complete
@@ -77,6 +78,19 @@ impl Overlaps {
     }
 }
 
+/// An attempt that was given up on was running all along.
+fn outlived_its_retry(job: View, step: &Step, alive: Timestamp) -> Option<Overlap> {
+    if !step.was_lost() {
+        return None;
+    }
+    let run = &step.run;
+    let is_retry =
+        |other: &&Run| other.fire == run.fire && other.shard == run.shard && other.attempt > run.attempt.max(1);
+    let later =
+        job.runs.open.latest_in(None).chain(&job.runs.past).filter(is_retry).map(|retry| retry.started).min()?;
+    (later < alive).then_some(Overlap { earlier: run.started, later, alive })
+}
+
 /// An earlier run ended after this one began.
 fn began_during(job: View, run: &Run) -> Option<Overlap> {
     if !run.has_start && run.duration.is_none() {
@@ -99,7 +113,9 @@ fn rivals<'a>(job: View<'a>, run: &'a Run) -> impl Iterator<Item = &'a Run> {
         let share_a_fire_time = run.fire == other.fire || run.fire.is_none() || other.fire.is_none();
         let are_siblings = share_a_fire_time && (run.host != other.host || run.shard != other.shard);
         let one_is_by_hand = run.manual != other.manual && run.shard == other.shard;
-        let is_retry = run.fire == other.fire && run.attempt != other.attempt;
+        // Two runs of one fire time are retries or duplicates.
+        let is_retry =
+            run.fire == other.fire && (run.attempt != other.attempt || (run.fire.is_some() && !one_is_by_hand));
         (one_is_by_hand || !are_siblings) && !is_retry && !other.status.idle() && job.listed_host(other) == host
     })
 }

@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::interface::{Detector, Findings, View};
+use crate::engine::limits::SlowLimit;
 use crate::engine::open_runs::NEAR_END;
 use crate::engine::step::Step;
 use crate::model::kinds::Slow;
-use crate::model::{Finding, Kind, Run};
+use crate::model::{Finding, Kind, Run, Status};
 use crate::time::{Span, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,8 +17,10 @@ impl Detector for SlowRuns {
     fn run_changed(&mut self, job: View, step: &Step, findings: &mut Findings) {
         let run = &step.run;
         let (Some(took), true) = (run.duration, step.measured && run.status.worked()) else { return };
-        if job.usual.slow_limit_for(&job.job, run).is_some_and(|limit| took > limit) {
-            return raise(job, run, Some(took), findings);
+        let passed = job.usual.slow_limit_for(&job.job, run).filter(|slow| took > slow.limit);
+        let in_a_row = || if run.status == Status::Success { job.usual.slow_in_a_row(&job.job, took) } else { None };
+        if let Some(limit) = passed.or_else(in_a_row) {
+            return raise(job, run, Some(took), limit, findings);
         }
         let host = job.listed_host(run);
         let Some(alert) = findings.open(Kind::Slow, host) else { return };
@@ -33,26 +36,30 @@ impl Detector for SlowRuns {
     }
 
     fn deadline(&self, job: View) -> Option<Timestamp> {
-        next_to_be_slow(&job).map(|(deadline, _)| deadline)
+        next_to_be_slow(&job).map(|(run, slow)| run.timed_from + slow.limit)
     }
 
     fn deadline_came(&mut self, job: View, findings: &mut Findings) {
-        if let Some((_, run)) = next_to_be_slow(&job) {
-            raise(job, run, None, findings);
+        if let Some((run, limit)) = next_to_be_slow(&job) {
+            raise(job, run, None, limit, findings);
         }
     }
 }
 
-fn next_to_be_slow<'a>(job: &View<'a>) -> Option<(Timestamp, &'a Run)> {
+fn next_to_be_slow<'a>(job: &View<'a>) -> Option<(&'a Run, SlowLimit)> {
     job.usual.baseline()?;
     let timed = job.state.runs.open.not_slow().filter(|run| !run.across_gap && !run.historical).take(NEAR_END);
-    let deadlines = timed.filter_map(|run| Some((run.timed_from + job.usual.slow_limit_for(&job.job, run)?, run)));
-    deadlines.min_by_key(|(deadline, _)| *deadline)
+    let limits = timed.filter_map(|run| Some((run, job.usual.slow_limit_for(&job.job, run)?)));
+    limits.min_by_key(|(run, slow)| run.timed_from + slow.limit)
 }
 
-fn raise(job: View, run: &Run, took: Option<Span>, findings: &mut Findings) {
+fn raise(
+    job: View,
+    run: &Run,
+    took: Option<Span>,
+    SlowLimit { limit, baseline, basis }: SlowLimit,
+    findings: &mut Findings,
+) {
     findings.marks.slow.push(run.id);
-    if let Some((limit, baseline)) = job.usual.slow_limit_for(&job.job, run).zip(job.usual.baseline()) {
-        findings.raise(job.listed_host(run), run.fire, Slow { started: run.started, took, limit, baseline });
-    }
+    findings.raise(job.listed_host(run), run.fire, Slow { started: run.started, took, limit, baseline, basis });
 }

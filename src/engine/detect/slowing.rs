@@ -57,7 +57,9 @@ impl Trend {
         }
         let ended = std::mem::replace(&mut self.today, today);
         let runs = job.usual.learnt.saturating_sub(std::mem::replace(&mut self.learnt, job.usual.learnt));
-        let Some(usual) = job.usual.median_of_last(runs) else { return };
+        let mut durations: Vec<Span> =
+            job.usual.durations().rev().take(runs.try_into().unwrap_or(usize::MAX)).collect();
+        let Some(usual) = median(&mut durations) else { return };
         let days = &mut self.days;
         days.retain(|(number, _)| ended - number < MEMORY_DAYS);
         days.reserve_exact(1);

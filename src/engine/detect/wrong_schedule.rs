@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::interface::{Detector, Findings, Settled, Verdict, View};
+use super::too_often;
 use crate::model::kinds::{WrongDialect, WrongZone};
 use crate::model::{Finding, Kind, Run, Status};
 use crate::schedule::{Cron, Zone};
@@ -40,6 +41,8 @@ impl Detector for Strays {
                 self.clear(findings);
             }
         }
+        // A wrong zone is never taken for a habit of being late.
+        findings.marks.unfit_to_learn |= job.job.cron().is_some_and(|cron| other_reading(job, self, cron).is_some());
     }
 
     fn fire_time_settled(&mut self, job: View, settled: &Settled, findings: &mut Findings) {
@@ -65,7 +68,9 @@ impl Strays {
 
     fn clear(&mut self, findings: &mut Findings) {
         *self = Self::default();
-        findings.resolve(Kind::WrongSchedule, None);
+        if !too_often::is_open(findings) {
+            findings.resolve(Kind::WrongSchedule, None);
+        }
     }
 
     /// True if the starts fit another reading.
@@ -86,7 +91,7 @@ fn other_reading(job: View, strays: &Strays, cron: &Cron) -> Option<Finding> {
         return None;
     }
     let at_offset = |offset: i32, time: Timestamp| fire_near(&cron.with_zone(Zone::fixed(offset)), time).is_some();
-    let gap = job.job.usual_gap(started).unwrap_or(Span::DAY);
+    let gap = job.usual.summary.gap.unwrap_or(Span::DAY);
     // A job that fires many times an hour is always near some zone's fire time.
     if gap >= Span::HOUR && at_offset(0, started) {
         return Some(WrongZone { due, started, offset: 0 }.into());

@@ -107,6 +107,8 @@ stored! {
         owed_from: Timestamp,
         lanes: Vec<Lane>,
         postponed: u32,
+        written_grace: Option<Span>,
+        earlier_grace: Option<(Timestamp, Span)>,
     }
     Lane of lane::Lane {
         host: Option<Name>,
@@ -145,12 +147,18 @@ stored! {
         status: Status,
         started: Timestamp,
         duration: Option<Span>,
+        anonymous: bool,
     }
     Usual of usual::Usual {
         durations: VecDeque<u32>,
         learnt: u64,
+        weekly: Vec<u64>,
         long_runs: Vec<(Timestamp, Span)>,
-        end_delays: VecDeque<u32>,
+        delays: u32,
+        late: VecDeque<(u32, u32)>,
+        last_delay: Option<Span>,
+        retry_wait: Span,
+        replicas: u8,
         lone_ends: u32,
         has_sent_start: bool,
         starts: VecDeque<Timestamp>,
@@ -215,7 +223,7 @@ impl Job {
         for (part, until, failed) in self.retries {
             job.retries.get_or_insert_with(Box::<Retries>::default).await_after(part, &failed.convert(), until);
         }
-        job.usual.derive();
+        job.usual.summarise(&job.job, now);
         job.ledger.fit(&job.job, now);
         (job, self.detectors)
     }

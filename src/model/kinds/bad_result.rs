@@ -16,9 +16,23 @@ pub type BadResult = Flaw;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Flaw {
-    Count { name: Name, value: f64, min: Option<f64>, max: Option<f64> },
-    TooQuick { took: Span, least: Span },
+    Count {
+        name: Name,
+        value: f64,
+        min: Option<f64>,
+        max: Option<f64>,
+    },
+    TooQuick {
+        took: Span,
+        least: Span,
+    },
     LoggedError,
+    /// It ended in an instant. `everywhere` says that several hosts all did.
+    Collapsed {
+        took: Span,
+        usual: Span,
+        everywhere: bool,
+    },
 }
 
 impl Flaw {
@@ -46,6 +60,14 @@ impl Evidence for BadResult {
             Self::TooQuick { took, least } => {
                 (format!("took only {took}, where it should take {least} or more"), hollow)
             }
+            Self::Collapsed { took, usual, everywhere: true } => (
+                format!("returned on every host in about {took}, where it usually takes {usual}"),
+                "A lock that was never released does this: no replica gets it, and none does the work.",
+            ),
+            Self::Collapsed { took, usual, .. } => (
+                format!("took only {took}, where it usually takes {usual}"),
+                "Check that its input was there and that no stale lock stopped it. Acknowledge this to accept the new pace.",
+            ),
             Self::LoggedError => (
                 format!("logged an error{}", words.error()),
                 "It probably caught an exception and carried on: check its result.",
@@ -66,6 +88,15 @@ impl Evidence for BadResult {
             Self::TooQuick { took, least } => {
                 (format!("只用了 {}，正常应不少于 {}", words.span(*took), words.span(*least)), hollow)
             }
+            Self::Collapsed { took, usual, everywhere } => (
+                format!(
+                    "{}只用了 {}，而通常需要 {}",
+                    if *everywhere { "每台主机都" } else { "" },
+                    words.span(*took),
+                    words.span(*usual)
+                ),
+                "请确认输入存在，且没有未释放的锁挡住它。确认本告警即接受新的耗时。",
+            ),
             Self::LoggedError => (format!("记录了错误{error}"), "它很可能捕获异常后继续运行了：请检查结果。"),
         };
         Diagnosis::new(format!("{name} 报告成功，但{what}。"), advice)

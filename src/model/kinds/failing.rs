@@ -17,6 +17,9 @@ pub struct Failing {
     pub attempts: u32,
     pub exit_code: Option<i32>,
     pub business: bool,
+    /// How many have failed and of how many, where it fails on and off.
+    #[serde(default)]
+    pub on_and_off: Option<(u32, u32)>,
 }
 
 impl Evidence for Failing {
@@ -25,14 +28,18 @@ impl Evidence for Failing {
     }
 
     fn runs_lost(&self) -> Option<u32> {
-        Some(self.count)
+        Some(self.on_and_off.map_or(self.count, |(failed, _)| failed))
     }
 
     fn english(&self, words: &Wording) -> Diagnosis {
-        let Self { count, host, shard, attempts, exit_code, business } = self;
+        let Self { count, host, shard, attempts, exit_code, business, on_and_off } = self;
         let name = words.name();
         let shard = shard.map(|index| format!(" in shard {index}")).unwrap_or_default();
-        let times = if *count > 1 { format!(" {count} times in a row") } else { String::new() };
+        let times = match on_and_off {
+            Some((failed, runs)) => format!(" {failed} of its last {runs} runs, the latest"),
+            None if *count > 1 => format!(" {count} times in a row"),
+            None => String::new(),
+        };
         let attempts = if *attempts > 1 { format!(" after {attempts} attempts") } else { String::new() };
         let status = exit_code.map(|code| format!(" with exit status {code}")).unwrap_or_default();
         let error = words.error();
@@ -44,15 +51,21 @@ impl Evidence for Failing {
             }
             _ => "Read its output, fix the cause and run it again.",
         };
-        Diagnosis::new(format!("{name} failed{times}{shard}{}{attempts}{status}{error}.", words.on(host)), advice)
+        let latest = format!("{shard}{}{attempts}{status}{error}", words.on(host));
+        let times = if latest.is_empty() { times.trim_end_matches(", the latest") } else { &times };
+        Diagnosis::new(format!("{name} failed{times}{latest}."), advice)
     }
 
     fn chinese(&self, words: &Wording) -> Diagnosis {
-        let Self { count, host, shard, attempts, exit_code, business } = self;
+        let Self { count, host, shard, attempts, exit_code, business, on_and_off } = self;
         let name = words.name();
         let error = words.error();
         let shard = shard.map(|index| format!("的分片 {index} ")).unwrap_or_default();
-        let times = if *count > 1 { format!("连续失败 {count} 次") } else { "运行失败".into() };
+        let times = match on_and_off {
+            Some((failed, runs)) => format!("最近 {runs} 次运行中失败了 {failed} 次"),
+            None if *count > 1 => format!("连续失败 {count} 次"),
+            None => "运行失败".into(),
+        };
         let attempts = if *attempts > 1 { format!("，已尝试 {attempts} 次") } else { String::new() };
         let status = exit_code.map(|code| format!("，退出码 {code}")).unwrap_or_default();
         let advice = match (business, exit_code) {

@@ -45,6 +45,8 @@ pub enum MissCause {
         application: Name,
         heard: Timestamp,
     },
+    /// It starts, and says each time that it chose to do nothing.
+    Skipped,
     /// Its instance says why it cannot run.
     Reported {
         problem: String,
@@ -53,7 +55,7 @@ pub enum MissCause {
 
 impl Evidence for Missed {
     fn severity(&self) -> Severity {
-        if self.overtaken { Severity::Warning } else { Severity::Critical }
+        if self.overtaken || self.cause == MissCause::Skipped { Severity::Warning } else { Severity::Critical }
     }
 
     fn cause(&self) -> Option<&'static str> {
@@ -70,6 +72,9 @@ impl Evidence for Missed {
         let (evidence, advice) = cause.english(words, *overtaken);
         let due = words.zoned(*first);
         let facts = match count {
+            _ if *cause == MissCause::Skipped => {
+                format!("{name} has been skipped {count} times in a row, since {due}.")
+            }
             1 => format!("{name} was due at {due} and did not run within {grace}."),
             _ => format!("{name} has missed {count} runs, from {due} to {}.", words.at(*latest)),
         };
@@ -81,6 +86,7 @@ impl Evidence for Missed {
         let name = words.name();
         let (evidence, advice) = cause.chinese(words, *overtaken);
         let facts = match count {
+            _ if *cause == MissCause::Skipped => format!("{name} 自 {}起已连续跳过 {count} 次。", words.zoned(*first)),
             1 => format!("{name} 应于 {}运行，但 {}内没有运行。", words.zoned(*first), words.span(*grace)),
             _ => format!("{name} 从 {}到 {} 已漏跑 {count} 次。", words.zoned(*first), words.at(*latest)),
         };
@@ -94,9 +100,14 @@ impl MissCause {
             Self::Overrun { .. } => "overrun",
             Self::PoolBlocked { .. } => "pool_blocked",
             Self::HostSilent { .. } | Self::ApplicationSilent { .. } => "host_silent",
+            Self::Skipped => "skipped",
             Self::Reported { .. } => "reported",
             Self::Unknown | Self::NeverReported | Self::Locked | Self::Misspelt { .. } => "unknown",
         }
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Unknown | Self::NeverReported)
     }
 
     /// Whether the job's own runs or scheduler show it. If not, nothing came, which may have a wider cause.
@@ -119,6 +130,7 @@ impl MissCause {
                 format!(" A run came under the name {twin}: did you mean that?"),
                 "Spell the name alike in the job and in the config.",
             ),
+            Self::Skipped => (" It used to do work.".into(), "Check the condition on which it skips."),
             Self::Locked => (
                 " Every host that tried found the lock taken.".into(),
                 "Its holder may have died: release the lock, or wait for it to expire.",
@@ -161,6 +173,7 @@ impl MissCause {
             Self::Misspelt { twin } => {
                 (format!("有一次运行以 {twin} 的名称上报，是否就是它？"), "请让任务和配置使用相同的名称。")
             }
+            Self::Skipped => ("它以前是会实际运行的。".into(), "请检查它跳过的条件。"),
             Self::Locked => {
                 ("所有尝试运行的主机都发现锁已被占用。".into(), "持锁者可能已退出：请释放锁，或等待它过期。")
             }

@@ -105,7 +105,7 @@ kinds! {
     Duplicate in duplicate: Duplicate;
     ShardMissing in shard_missing: ShardMissing;
     ShardSkew in shard_skew: ShardSkew;
-    WrongSchedule in wrong_schedule: WrongZone, WrongDialect;
+    WrongSchedule in wrong_schedule: WrongZone, WrongDialect, TooOften;
     Slowing in slowing: Slowing;
     BadResult in bad_result: BadResult;
     UpstreamFailed in upstream_failed: UpstreamFailed;

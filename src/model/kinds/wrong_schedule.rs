@@ -1,4 +1,4 @@
-//! A job runs in another zone or cron dialect than the declared one.
+//! A job runs in another zone or cron dialect than the declared one, or far more often.
 
 use chrono::Datelike;
 use serde::{Deserialize, Serialize};
@@ -41,7 +41,9 @@ impl Evidence for WrongZone {
         let (due, started) = (words.zoned(*due), words.at(*started));
         Diagnosis::new(
             format!("{name} was due at {due} and started at {started}, which is {} {theirs}.", there.format("%H:%M")),
-            format!("Its scheduler is probably running in {theirs}: set the job's zone."),
+            format!(
+                "Its scheduler is probably running in {theirs}: set the job's zone. If it was rescheduled on purpose, correct its `cron`."
+            ),
         )
     }
 
@@ -56,7 +58,7 @@ impl Evidence for WrongZone {
                 words.zoned(*due),
                 words.at(*started)
             ),
-            format!("它的调度器很可能运行在 {theirs} 时区：请为任务设置时区。"),
+            format!("它的调度器很可能运行在 {theirs} 时区：请为任务设置时区。若是有意改了时间，请更新它的 `cron`。"),
         )
     }
 }
@@ -94,6 +96,39 @@ impl Evidence for WrongDialect {
                 first_day(*declared),
                 first_day(*actual)
             ),
+        )
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TooOften {
+    /// The usual time between its fire times, and between its starts.
+    pub declared: Span,
+    pub actual: Span,
+    pub since: Timestamp,
+}
+
+impl Evidence for TooOften {
+    fn cause(&self) -> Option<&'static str> {
+        Some("frequency")
+    }
+
+    fn english(&self, words: &Wording) -> Diagnosis {
+        let (Self { declared, actual, since }, name) = (self, words.name());
+        Diagnosis::new(
+            format!(
+                "{name} is due about every {declared}, and has run about every {actual} since {}.",
+                words.zoned(*since)
+            ),
+            "Its scheduler may read the fields differently, or a second entry runs it. If that is meant, correct its `cron`.",
+        )
+    }
+
+    fn chinese(&self, words: &Wording) -> Diagnosis {
+        let (declared, actual, since) = (words.span(self.declared), words.span(self.actual), words.zoned(self.since));
+        Diagnosis::new(
+            format!("{} 应约每 {declared}运行一次，但自 {since}起约每 {actual}就运行一次。", words.name()),
+            "调度器对各字段的理解可能不同，或有重复的调度配置。若属预期，请更新它的 `cron`。",
         )
     }
 }

@@ -1,0 +1,81 @@
+//! Replicas behind a lock that nothing reports. The one that does not get it returns at once, and says that it succeeded.
+//!
+//! Such a return is held open for a moment, until another host's run shows whether it was one.
+
+use super::job::JobState;
+use super::open_runs::NEAR_END;
+use crate::model::{Concurrency, Run, Status};
+use crate::time::{Span, Timestamp};
+
+/// Finding a lock taken is quicker than this, and doing the work takes this many times as long.
+const INSTANT: Span = Span::from_secs(2);
+const CONTRAST: i64 = 10;
+/// Replicas start within this of each other.
+const TOGETHER: Span = Span::from_secs(10);
+
+pub enum Return {
+    /// As far as anything shows, it did the work.
+    Worked,
+    LostTheLock,
+    /// Another host may yet show which.
+    Unsure,
+}
+
+/// Whether a run that took `quick` did nothing, beside one that took `long`.
+pub fn is_instant_beside(quick: Span, long: Span) -> bool {
+    quick <= INSTANT && long >= (quick * CONTRAST).max(Span::from_millis(100))
+}
+
+/// The other hosts' runs that were for the same work.
+pub fn company<'a>(job: &'a JobState, run: &'a Run) -> impl Iterator<Item = &'a Run> {
+    job.runs.open.iter().rev().take(NEAR_END).chain(&job.runs.past).filter(move |other| {
+        let was_going = other.started <= run.started && other.ended.is_none_or(|ended| ended >= run.started);
+        let is_together =
+            (run.fire.is_some() && other.fire == run.fire) || (other.started - run.started).abs() <= TOGETHER;
+        other.host != run.host && other.status != Status::Lost && !other.manual && (is_together || was_going)
+    })
+}
+
+pub fn may_share_a_lock(job: &JobState, run: &Run) -> bool {
+    let is_exempt = job.job.concurrency() == Concurrency::Allow || !job.job.hosts().is_empty();
+    !is_exempt && run.host.is_some() && run.shard.is_none() && !run.manual
+}
+
+/// For a run that says that it succeeded.
+pub fn judge(job: &JobState, run: &Run, now: Timestamp) -> Return {
+    let (Some(took), true) = (run.duration.filter(|took| *took <= INSTANT), may_share_a_lock(job, run)) else {
+        return Return::Worked;
+    };
+    let baseline = job.usual.baseline();
+    let mut is_anyone_running = false;
+    for other in company(job, run) {
+        let did_the_work = match other.status {
+            Status::Running if other.ended.is_some() => false,
+            Status::Running => {
+                is_anyone_running = true;
+                is_instant_beside(took, now - other.timed_from) && now - other.timed_from >= TOGETHER
+            }
+            // A failure may be quick too. A replica that began well after it has taken over.
+            Status::Failure if baseline.is_none() => {
+                other.ended.is_some_and(|ended| run.started <= ended + Span::SECOND)
+            }
+            Status::Failure => is_instant_beside(took, baseline.max(other.duration).unwrap_or_default()),
+            Status::Success => other.duration.is_some_and(|long| is_instant_beside(took, long)),
+            Status::Skipped | Status::Locked | Status::Lost | Status::Started => false,
+        };
+        if did_the_work {
+            return Return::LostTheLock;
+        }
+    }
+    let is_odd = job.usual.replicas > 0 && is_instant_beside(took, baseline.unwrap_or(job.usual.summary.longest));
+    if is_anyone_running || is_odd || job.usual.is_collapse(took) { Return::Unsure } else { Return::Worked }
+}
+
+/// Until when a run is held. Where only ends are reported, the one that did the work is heard of when it has done it.
+pub fn held_until(job: &JobState, run: &Run) -> Timestamp {
+    let mut wait = TOGETHER.max(run.duration.unwrap_or_default() * CONTRAST) + Span::SECOND;
+    if !run.has_start && job.usual.replicas > 0 {
+        wait = wait + job.usual.summary.longest * 2;
+    }
+    run.timed_from + wait.min(job.usual.timeout(&job.job) / 2)
+}
