@@ -1,5 +1,6 @@
 //! Timelines of events, replayed by the binary, with the alerts that must result and no others.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -15,6 +16,11 @@ pub struct Expectation {
     alerts: Vec<Map<String, Value>>,
     /// Kinds that may open besides.
     may: Vec<String>,
+    /// Kinds that may open besides, so many times.
+    #[serde(default)]
+    also_at_most: BTreeMap<String, usize>,
+    #[serde(default)]
+    ends_quiet: bool,
 }
 
 impl Expectation {
@@ -57,12 +63,16 @@ fn faults(folder: &Path) -> Vec<String> {
             None => opened.push(change),
         }
     }
-    let mut faults = Vec::new();
+    let still_open = opened.iter().filter(|got| expected.ends_quiet && got["resolved_at"].is_null());
+    let mut faults: Vec<String> = still_open.map(|got| format!("still open {got}")).collect();
     for wanted in &expected.alerts {
         match opened.iter().position(|got| fits(wanted, got)) {
             Some(index) => drop(opened.remove(index)),
             None => faults.push(format!("missing {wanted:?}")),
         }
+    }
+    for (kind, most) in &expected.also_at_most {
+        opened.extract_if(.., |got| got["kind"] == *kind).take(*most).for_each(drop);
     }
     let unexpected = opened.iter().filter(|got| !expected.may.iter().any(|kind| got["kind"] == *kind));
     faults.extend(unexpected.map(|got| format!("unexpected {got}")));
@@ -82,4 +92,9 @@ fn core() {
 #[test]
 fn diagnosis() {
     check("diagnosis");
+}
+
+#[test]
+fn field() {
+    check("field");
 }

@@ -69,7 +69,9 @@ impl Trend {
         let are_apart = earliest.len() + latest.len() <= days.len();
         match median(&mut earliest).zip(median(&mut latest)) {
             Some((before, now)) if are_apart && now > before * 2 && now > before + job.job.slow_floor() => {
-                findings.raise(None, None, Slowing { before, now, days: ended.abs_diff(days[0].0) });
+                if findings.open(Kind::Slowing, None).is_some() || !has_recovered_from(days, now) {
+                    findings.raise(None, None, Slowing { before, now, days: ended.abs_diff(days[0].0) });
+                }
             }
             _ => findings.resolve(Kind::Slowing, None),
         }
@@ -83,4 +85,10 @@ fn window<'a>(days: impl Iterator<Item = &'a (i32, u32)>) -> Vec<Span> {
     let inside =
         days.enumerate().take_while(|(index, (number, _))| (number - edge).abs() < WINDOW_DAYS || *index < LEAST_DAYS);
     inside.map(|(_, (_, millis))| Span::from_millis((*millis).into())).collect()
+}
+
+/// Whether it has been about this slow before and got better, which makes this a swing and no trend.
+fn has_recovered_from(days: &[(i32, u32)], pace: Span) -> bool {
+    let paces = days.windows(LEAST_DAYS).filter_map(|days| median(&mut window(days.iter())));
+    paces.skip_while(|earlier| *earlier * 4 < pace * 3).any(|later| later * 2 < pace)
 }

@@ -107,7 +107,7 @@ fn ledger(old: &old::Ledger) -> anyhow::Result<stored::Ledger> {
         lanes.push(stored::Lane { fire_times: fire_times.into(), settled, overruns, ..by_name(lane)? });
     }
     lanes.sort_by(|one, other| one.host.cmp(&other.host));
-    Ok(stored::Ledger { owed_from: old.owed_from, lanes, postponed: 0 })
+    Ok(stored::Ledger { owed_from: old.owed_from, lanes, ..stored::Ledger::default() })
 }
 
 fn learnt(history: &old::History) -> u64 {
@@ -121,10 +121,13 @@ fn usual(old: &old::Job) -> stored::Usual {
         durations: history.durations.clone().into(),
         learnt: learnt(history),
         long_runs: old.long_runs.clone(),
-        end_delays: history.lone_lags.clone().into(),
+        // Only the delays of a job that reports no starts were kept.
+        delays: history.lone_lags.len() as u32,
+        late: (1..).zip(history.lone_lags.iter().map(|millis| millis.div_ceil(1000))).collect(),
         lone_ends: history.lone_ends,
         has_sent_start: runs > history.lone_ends.into(),
         starts: old.starts.clone().into(),
+..stored::Usual::default()
     }
 }
 
@@ -133,7 +136,8 @@ fn detectors(old: &old::Job) -> stored::Detectors {
     for streak in old.failures.streaks.iter().filter(|streak| streak.count > 0) {
         let Run { fire, attempt, started, ended, .. } = streak.last;
         let (count, host) = (streak.count, streak.last.host.clone());
-        let kept = stored::Streak { count, fire, attempt, host, started, ended, restarted: false };
+        let kept = stored::Streak { count, fire, attempt, host, started, ended, ..stored::Streak::default() };
+        let kept = stored::Streak { spells: 1, failures: count, runs: count, ..kept };
         detectors.failing.streaks.insert((streak.host.clone(), streak.shard), kept.into());
     }
     detectors.failing.recovered = old.failures.recovered;
