@@ -65,7 +65,7 @@ job_settings! {
     depends_on: Box<[Name]>,
     /// Dates on which no run is owed.
     except: Box<[DateRange]>,
-    /// Windows in which no run is owed.
+    /// Windows in which no run is owed and nobody is told of the job's alerts.
     maintenance: Box<[Maintenance]>,
     /// False for a job that reports only its starts.
     reports_end: bool,

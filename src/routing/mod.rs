@@ -29,6 +29,8 @@ pub struct Router {
     silences: Silences,
     /// Ended early, and the alerts that they held back have yet to be reviewed.
     ended_silences: Vec<Silence>,
+    /// Jobs whose maintenance may have been cut short, and whose alerts have yet to be reviewed.
+    edited_jobs: Vec<Name>,
     /// A job's old and new name, until the engine's changes for that are routed.
     renaming: Option<(Name, Name)>,
     /// Something has changed that may bear on any alert.
@@ -143,6 +145,7 @@ impl Router {
                     self.dirty.insert(key.clone());
                 }
             }
+            Control::Define(name, _) => self.edited_jobs.push(name.clone()),
             Control::Rename { from, to } => {
                 self.silences.follow_rename(from, to, now);
                 self.renaming = Some((from.clone(), to.clone()));
@@ -176,6 +179,9 @@ impl Router {
         }
         let timed = self.timers.iter().take_while(|(wake, _)| *wake <= engine.now());
         let mut due: BTreeSet<Key> = timed.map(|(_, key)| key.clone()).collect();
+        for name in std::mem::take(&mut self.edited_jobs) {
+            due.extend(engine.alerts_of_job(&name).map(key));
+        }
         if cause_ended {
             due.extend(self.alerts.iter().filter(|(_, it)| !it.muted.is_empty()).map(|(key, _)| key.clone()));
         }

@@ -66,9 +66,11 @@ impl Silences {
         }
     }
 
-    /// When the last of the silences that cover the alert ends.
+    /// When the last of the silences that cover the alert ends. Its job's maintenance is one of them.
     pub fn until(&self, alert: &Alert, engine: &Engine, now: Timestamp) -> Option<Timestamp> {
         let in_force = self.iter().filter(|silence| now < silence.until && covers(silence, alert, engine));
-        in_force.map(|silence| silence.until).max()
+        let job = alert.subject.job.as_ref().and_then(|name| engine.job(name));
+        let maintenance = job.and_then(|state| state.job.maintenance_until(now));
+        in_force.map(|silence| silence.until).chain(maintenance).max()
     }
 }

@@ -18,6 +18,7 @@ fn notices(count: u64) -> Vec<Notice> {
     let notice = |id| {
         let subject = Subject { job: Some(format!("<@{id}>{}", "账".repeat(190)).into()), ..Subject::default() };
         let finding = Finding::Failing(Failing {
+            on_and_off: None,
             count: 1,
             host: None,
             shard: None,

@@ -32,6 +32,23 @@ fn replay_reports_to_a_person() {
 }
 
 #[test]
+fn replay_counts_each_receivers_messages() {
+    let folder = Sidecar::prepare(
+        "receivers:
+  - {name: all, webhook: {url: 'http://127.0.0.1:1'}}
+  - {name: other, match: {job: c}, webhook: {url: 'http://127.0.0.1:1'}}",
+    );
+    let end = |job, hour, code| {
+        format!(r#"{{"job":"{job}","event":"end","exit_code":{code},"at":"2027-03-01T{hour}:00:00Z"}}"#)
+    };
+    folder
+        .write("events.json", [end("a", "01", 1), end("b", "01", 1), end("b", "02", 0), end("a", "11", 0)].join("\n"));
+    let (_, out, _) = outcome(&mut folder.command(&["replay", "-c", "tickwatch.yaml", "events.json"]));
+    let rows = Vec::from_iter(out.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ")));
+    assert!(rows.contains(&"all 5 2 0 2 2".into()) && rows.contains(&"other 0 0 0 0 0".into()), "{out}");
+}
+
+#[test]
 fn replay_reads_an_array_laid_out_on_lines_and_suggests_a_schedule() {
     let folder = Sidecar::prepare("");
     let events = (1..=7).map(|day| format!(r#" {{"job":"a","event":"end","at":"2027-03-0{day}T02:30:01Z"}}"#));

@@ -28,7 +28,7 @@ fn receivers(hook: &Hook, smtp: &Smtp) -> String {
 }
 
 fn cause_five_alerts(report: impl Fn(Value)) {
-    for duration in [1000, 1000, 1000, 1000, 1000, 9000] {
+    for duration in [1000, 1000, 1000, 1000, 1000, 19000] {
         report(json!({"job": "report", "event": "end", "duration_ms": duration}));
     }
     for run in ["a", "b"] {

@@ -43,5 +43,6 @@ mod sim;
 mod status;
 mod storage;
 mod turn;
+mod usual;
 mod wrapper;
 mod xxl_job;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tickwatch::model::diagnosis::Language;
-use tickwatch::model::{Action, Control, Kind, Matcher, Silence};
+use tickwatch::model::{Action, Control, JobSettings, Kind, Matcher, Silence};
 use tickwatch::time::{Span, Timestamp};
 
 use crate::sim::{Sim, time};
@@ -107,7 +107,7 @@ fn a_warning_that_turns_critical_is_told_again() {
 #[test]
 fn flapping_is_said_once_and_its_outcome_after_a_steady_hour() {
     for (last, outcome) in [(41, "101 ops resolved failing a"), (40, "100 ops reminder failing a")] {
-        let mut sim = start("", &["ops"]);
+        let mut sim = start("{name: a, failures: 1}", &["ops"]);
         (0..=last).for_each(|at| sim.end(at, "a", (at % 2 == 0).into()));
         assert_eq!(sim.told(200)[5..], ["5 ops resolved failing a", "6 ops flapping failing a", outcome]);
         assert_eq!(sim.notices[6].1.alert.id, sim.notices[7].1.alert.id, "a receiver can pair the two");
@@ -116,7 +116,7 @@ fn flapping_is_said_once_and_its_outcome_after_a_steady_hour() {
 
 #[test]
 fn a_flapping_warning_that_becomes_critical_is_told() {
-    let mut sim = start("", &["ops"]);
+    let mut sim = start("{name: a, failures: 1}", &["ops"]);
     let warning = json!({"job": "a", "event": "end", "status": "failure", "failure_class": "business"});
     for at in [0, 2, 4, 6] {
         sim.post(minute(at), &warning);
@@ -256,4 +256,27 @@ fn a_silence_follows_a_renamed_job() {
     sim.control(1, Control::Rename { from: "old".into(), to: "new".into() });
     sim.end(2, "new", 1);
     assert_eq!(sim.told(61), ["60 ops opened failing new"]);
+}
+
+#[test]
+fn maintenance_pages_nobody_and_what_is_still_wrong_afterwards_is_announced() {
+    let window = "maintenance: [{from: '2027-03-01 00:00', until: '2027-03-01 01:00'}]";
+    let mut sim = start(&format!("{{name: a, {window}}}, {{name: b, {window}}}"), &["ops"]);
+    sim.end(5, "a", 1);
+    sim.end(5, "b", 1);
+    sim.end(30, "b", 0);
+    assert_eq!(sim.opened().len(), 2);
+    assert_eq!(sim.told(70), ["60 ops opened failing a"]);
+}
+
+#[test]
+fn maintenance_that_is_cut_short_holds_nothing_back() {
+    let mut sim = start("", &["ops"]);
+    let define =
+        |settings| Control::Define("a".into(), serde_json::from_value::<JobSettings>(settings).unwrap().into());
+    sim.control(0, define(json!({"maintenance": [{"from": "2027-03-01 00:00", "until": "2027-03-02 00:00"}]})));
+    sim.end(5, "a", 1);
+    sim.control(10, define(json!({})));
+    sim.advance(minute(20));
+    assert_eq!(sim.told(30), ["10 ops opened failing a"]);
 }

@@ -2,6 +2,7 @@
 
 mod input;
 mod matches;
+mod messages;
 mod recording;
 mod report;
 
@@ -19,7 +20,7 @@ use crate::engine::{AlertChange, Change};
 use crate::model::{Action, HistoryEntry, Input, Name, Run, Stated};
 use crate::sources::logs::formats::Parser;
 use crate::time::{Span, Timestamp};
-use crate::turn::{Core, Turn};
+use crate::turn::{Checkpoint, Core, Turn};
 use crate::views::AlertView;
 
 #[derive(clap::Args)]
@@ -55,6 +56,8 @@ struct Replay<W> {
     core: Core,
     /// None for JSON.
     report: Option<Report>,
+    /// How far one turn may go past a deadline. Reminders must go out on time, if anyone would get them.
+    stride: Span,
     /// The first that ended.
     runs: Vec<(Name, Run)>,
     out: W,
@@ -70,10 +73,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let log = args.log.as_ref().map(|name| as_log(name, &config, from, until)).transpose()?;
     let mut recordings = Recordings::open(&args.files, &config, log, args.format == Format::Text)?;
     let start = from.or(recordings.beginning()?).ok_or_else(|| recordings.nothing_usable())?;
-    let report = (args.format == Format::Text).then(|| Report::new(start));
+    let report = (args.format == Format::Text).then(|| Report::new(start, &config));
     let mut replay = Replay {
         core: Core::empty(config.clone().into(), start),
         report,
+        stride: if config.receivers.is_empty() { Span::DAY } else { Span::MILLISECOND },
         runs: Vec::new(),
         out: io::BufWriter::new(io::stdout().lock()),
     };
@@ -118,10 +122,10 @@ fn as_log(name: &str, config: &Config, from: Option<Timestamp>, until: Option<Ti
 }
 
 impl<W: Write> Replay<W> {
-    /// A day at a time at most, so that a long silence does not pile up effects.
+    /// In strides, so that a long silence does not pile up effects.
     fn advance(&mut self, to: Timestamp) -> io::Result<()> {
         while let Some(deadline) = self.core.next_deadline().filter(|deadline| *deadline < to) {
-            let now = to.min(deadline.max(self.core.engine.now()) + Span::DAY);
+            let now = to.min(deadline.max(self.core.engine.now()) + self.stride);
             self.turn(Turn { drained_at: Some(now), ..Turn::virtual_at(now) })?;
         }
         Ok(())
@@ -132,9 +136,10 @@ impl<W: Write> Replay<W> {
         self.core
             .turn(turn)
             .map_err(|panic| io::Error::other(format!("the replay failed at {now}: {}", panic.cause)))?;
-        let (history, alerts) = (self.core.skip_checkpoint().history, self.core.take_output().alerts);
+        let (Checkpoint { history, notices, .. }, alerts) =
+            (self.core.skip_checkpoint(), self.core.take_output().alerts);
         if let Some(report) = &mut self.report {
-            report.add(events, alerts);
+            report.add(events, alerts, &notices);
             for entry in history {
                 if let HistoryEntry::Run { job, run, .. } = entry
                     && self.runs.len() < matches::SHOWN

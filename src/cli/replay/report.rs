@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use super::messages::Messages;
 use crate::cli::table::table;
+use crate::config::Config;
 use crate::engine::{AlertChange, Change, Engine, JobState};
 use crate::model::text::{counted, printable};
-use crate::model::{Alert, Kind, Status};
+use crate::model::{Alert, Kind, Name, Notice, Status};
 use crate::time::Timestamp;
 
 /// Past these, incidents and jobs are only counted.
@@ -18,15 +20,17 @@ pub struct Report {
     events: u64,
     incidents: BTreeMap<u64, Alert>,
     kinds: BTreeMap<Kind, usize>,
+    messages: Messages,
 }
 
 impl Report {
-    pub fn new(start: Timestamp) -> Self {
-        Self { start, events: 0, incidents: BTreeMap::new(), kinds: BTreeMap::new() }
+    pub fn new(start: Timestamp, config: &Config) -> Self {
+        Self { start, events: 0, incidents: BTreeMap::new(), kinds: BTreeMap::new(), messages: Messages::new(config) }
     }
 
-    pub fn add(&mut self, events: u64, changes: Vec<AlertChange>) {
+    pub fn add(&mut self, events: u64, changes: Vec<AlertChange>, notices: &[(Name, Notice)]) {
         self.events += events;
+        notices.iter().for_each(|(receiver, notice)| self.messages.add(receiver, notice));
         for AlertChange { change, alert, .. } in changes {
             if change == Change::Opened {
                 *self.kinds.entry(alert.kind()).or_default() += 1;
@@ -54,6 +58,7 @@ impl Report {
             0 => writeln!(out, "No alert would have been raised.\n")?,
             _ => writeln!(out, "{} would have been raised: {}.\n", counted(total, "alert"), kinds.join(", "))?,
         }
+        self.messages.write(out)?;
         self.incidents.values().try_for_each(|alert| write_incident(alert, out))?;
         if total > self.incidents.len() {
             writeln!(out, "{} more are not shown: --format json gives them all.\n", total - self.incidents.len())?;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::interface::{Detector, Findings, Settled, View};
 use crate::model::kinds::TooOften;
-use crate::model::{Finding, Kind, Run, Status};
+use crate::model::{Concurrency, Finding, Kind, Run, Status};
 use crate::time::{Span, Timestamp};
 
 /// A machine's starts are evenly spaced, and a person's are not: it takes this many of the one, or this many of any.
@@ -33,7 +33,8 @@ struct Spell {
 impl Detector for ExtraRuns {
     fn run_began(&mut self, job: View, run: &Run, findings: &mut Findings) {
         let is_scheduled = job.job.cron().is_some() && job.job.hosts().is_empty() && run.started >= job.owed_from();
-        let (Some(declared), true) = (job.usual.summary.gap, is_scheduled) else { return };
+        let minds_extra_runs = is_scheduled && job.job.concurrency() != Concurrency::Allow;
+        let (Some(declared), true) = (job.usual.summary.gap, minds_extra_runs) else { return };
         // Replicas and shards start together, and a failure may be retried.
         let is_retry = run.attempt > 1 || job.totals.last_status == Some(Status::Failure);
         let is_replica = run.host.as_ref() != job.last_host()

@@ -172,19 +172,20 @@ pub fn read(
     Ok(Poll { actions, position: serde_json::to_string(&position).ok(), has_more: false })
 }
 
-/// A method with several schedules is judged by the first.
+/// A method with several schedules is judged by the first, and the others' runs may come at any time.
 fn jobs(tasks: &[Task], settings: &Actuator) -> Vec<ListedJob> {
-    let job = |task: &Task| {
+    let job = |schedules: &[Task]| {
+        let task = &schedules[0];
         let settings = JobSettings {
             timezone: settings.timezone.clone(),
             pool: Some(settings.pool(&settings.scheduler)),
             // Spring works out a task's next time only after its run.
-            concurrency: Some(Concurrency::Skip),
+            concurrency: Some(if schedules.len() == 1 { Concurrency::Skip } else { Concurrency::Allow }),
             ..task.schedule.clone()
         };
         ListedJob { name: task.job.clone(), settings: settings.into(), ..ListedJob::default() }
     };
-    tasks.chunk_by(|a, b| a.job == b.job).filter_map(<[Task]>::first).map(job).collect()
+    tasks.chunk_by(|a, b| a.job == b.job).map(job).collect()
 }
 
 fn stall(metrics: &Metrics, settings: &Actuator, tasks: usize, before: Option<Stall>, now: Timestamp) -> Option<Stall> {

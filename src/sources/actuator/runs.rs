@@ -71,7 +71,9 @@ impl LastPoll {
     /// The latest run as far as a timer reveals it, for Boot 3.2 and 3.3.
     pub fn infer(&self, timer: &Timer, now: Timestamp) -> Option<Execution> {
         let (ended, open) = (timer.totals.since(self.totals), self.started.filter(|_| self.running));
-        let Some(mean) = ended.mean() else {
+        // Placed just before the open run, one from long ago would look like a second run of its fire time.
+        let is_of_unknown_age = timer.is_running && !self.has_run();
+        let (Some(mean), false) = (ended.mean(), is_of_unknown_age) else {
             let started = open.unwrap_or(now - timer.running_for);
             return timer.is_running.then_some(Execution { started, status: Progress::Started, exception: None });
         };

@@ -127,7 +127,7 @@ fn usual(old: &old::Job) -> stored::Usual {
         lone_ends: history.lone_ends,
         has_sent_start: runs > history.lone_ends.into(),
         starts: old.starts.clone().into(),
-..stored::Usual::default()
+        ..stored::Usual::default()
     }
 }
 
