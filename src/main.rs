@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    tickwatch::cli::main()
+    tickwatch::cli::main(std::env::args_os())
 }

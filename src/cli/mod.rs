@@ -20,6 +20,7 @@ mod status;
 mod table;
 mod test_notify;
 
+use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 
@@ -82,8 +83,8 @@ enum Command {
     Schema,
 }
 
-pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitCode {
+    let outcome = match Cli::parse_from(arguments).command {
         Command::Serve(args) => serve::run(args),
         Command::Run(args) => run::run(args),
         Command::Demo(args) => demo::run(args),

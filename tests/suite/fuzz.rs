@@ -1,9 +1,8 @@
 //! Mutated input for each parser written here. Nothing may panic, and whatever parses goes on into the engine.
 //!
-//! `FUZZ_SECONDS=600 cargo test fuzz::` runs each for that long, in place of a few seeded rounds.
+//! These are a few seeded rounds. `fuzz/run` searches for longer, guided by coverage.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use strum::VariantArray;
 use tickwatch::model::diagnosis::Language;
@@ -52,18 +51,13 @@ fn mutate(dice: &mut Dice, line: &str, corpus: &[String]) -> Vec<u8> {
 
 /// Each round gets a stretch of the corpus with its lines mutated.
 fn fuzz(corpus: &[String], lines: usize, rounds: u64, mut each: impl FnMut(&mut Dice, &[u8])) {
-    let long = std::env::var("FUZZ_SECONDS")
-        .ok()
-        .map(|seconds| Instant::now() + Duration::from_secs(seconds.parse().unwrap()));
-    let seeds = (0..).take_while(|seed| long.map_or(*seed < rounds, |end| Instant::now() < end));
-    let tried = seeds.map(|seed| {
+    for seed in 0..rounds {
         let mut dice = Dice(seed);
         let stretch = corpus.iter().cycle().skip(dice.below(corpus.len() as i64) as usize).take(lines);
         let input = stretch.map(|line| mutate(&mut dice, line, corpus)).collect::<Vec<_>>().join(&b'\n');
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| each(&mut dice, &input)));
         assert!(outcome.is_ok(), "seed {seed}: {}", String::from_utf8_lossy(&input));
-    });
-    println!("{} lines", tried.count() * lines);
+    }
 }
 
 fn judge(sim: &mut Sim, dice: &mut Dice, events: Vec<Event>) {
