@@ -1,6 +1,6 @@
 //! The open alerts: one for each kind and subject, for as long as the problem lasts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
@@ -49,6 +49,8 @@ pub struct Alerts {
     /// By the name of the subject, and then in order of kind and host.
     #[expect(clippy::vec_box, reason = "a job on many hosts has many, and they are inserted in the middle")]
     problems: HashMap<Name, Vec<Box<Problem>>>,
+    /// Those that are not dormant.
+    by_id: BTreeMap<u64, AlertKey>,
     /// Lets a healthy fleet's events skip the look-up.
     of_kind: [u32; 64],
     changes: Vec<AlertChange>,
@@ -72,6 +74,7 @@ impl Alerts {
             quiet: false,
             last_id: 0,
             problems: HashMap::default(),
+            by_id: BTreeMap::new(),
             of_kind: [0; 64],
             changes: Vec::new(),
             latest_change: HashMap::default(),
@@ -81,6 +84,11 @@ impl Alerts {
 
     pub fn open(&self) -> impl Iterator<Item = &Alert> {
         self.problems.values().flatten().filter(|problem| !problem.dormant).map(|problem| &problem.alert)
+    }
+
+    pub fn open_with_id(&self, id: u64) -> Option<&Alert> {
+        let (name, kind, host) = self.by_id.get(&id)?;
+        self.get(*kind, name, host.as_ref())
     }
 
     pub fn open_about(&self, name: &str) -> impl Iterator<Item = &Alert> + use<'_> {
@@ -209,7 +217,12 @@ impl Alerts {
         let problems = self.problems.entry(name).or_default();
         if let Err(index) = search(problems, kind, host.as_ref()) {
             self.of_kind[kind as usize] += 1;
-            problems.reserve_exact(1 + problems.len() / 2);
+            if !problem.dormant {
+                self.by_id.insert(problem.alert.id, key_of(&problem.alert));
+            }
+            if problems.len() == problems.capacity() {
+                problems.reserve_exact(1 + problems.len() / 2);
+            }
             problems.insert(index, Box::new(problem));
         }
     }
@@ -222,6 +235,9 @@ impl Alerts {
             self.problems.remove(name);
         }
         self.of_kind[kind as usize] -= 1;
+        if !problem.dormant {
+            self.by_id.remove(&problem.alert.id);
+        }
         Some(*problem)
     }
 

@@ -22,7 +22,7 @@ impl Engine {
             if self.job(&name).is_none_or(|job| job.application() != Some(former)) {
                 continue;
             }
-            let is_shared = self.fleet.instances.live(former).any(|other| other.jobs.contains_key(&name));
+            let is_shared = self.fleet.instances.listing(former, &name).is_some();
             match name.strip_prefix(qualified(former, "").as_str()) {
                 Some(_) if is_shared => {}
                 Some(plain) => self.merge_job(&name, &self.fleet.jobs.name_within(application, &plain.into())),
@@ -54,12 +54,9 @@ impl Engine {
     }
 
     fn relist(&mut self, application: &Name, from: &Name, to: &Name) {
-        for key in self.fleet.instances.of(application).map(Instance::key).collect::<Vec<_>>() {
-            if let Some(instance) = self.fleet.instances.edit(&key)
-                && let Some(first_due) = instance.jobs.remove(from)
-            {
-                instance.jobs.insert(to.clone(), first_due);
-            }
+        let listing = self.fleet.instances.of(application).filter(|instance| instance.jobs.contains_key(from));
+        for key in listing.map(Instance::key).collect::<Vec<_>>() {
+            self.fleet.instances.relist(&key, from, to);
         }
     }
 }

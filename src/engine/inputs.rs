@@ -106,7 +106,7 @@ impl Engine {
     }
 
     fn acknowledge(&mut self, id: u64) {
-        let Some(alert) = self.alerts.open().find(|alert| alert.id == id) else { return };
+        let Some(alert) = self.alerts.open_with_id(id) else { return };
         let (kind, subject) = (alert.kind(), alert.subject.clone());
         if let (Kind::JobsVanished, Some(declarer)) = (kind, &subject.source) {
             self.retire_vanished(declarer);

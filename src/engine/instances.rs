@@ -1,5 +1,6 @@
 //! The running reporters, by application: who is alive, and which jobs each lists.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
@@ -70,7 +71,69 @@ pub struct Instances {
     all: BTreeMap<InstanceKey, Instance>,
     /// The jobs that each application declares.
     jobs: HashMap<Name, BTreeSet<JobKey>>,
+    index: Index,
     pub dirty: BTreeSet<InstanceKey>,
+}
+
+/// Lets one instance come or go without a look at the others.
+#[derive(Default)]
+struct Index {
+    marks: BTreeSet<(Mark, InstanceKey)>,
+    /// By application, how many live instances list each job with each first due time.
+    listings: HashMap<Name, BTreeMap<(Name, Option<Timestamp>), u32>>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Mark {
+    LiveOn(Option<Name>),
+    Gone,
+    PolledBy(Name),
+    /// It is live, and its next inventory is passed over if it is the same.
+    Printed,
+}
+
+impl Index {
+    fn marks(instance: &Instance) -> impl Iterator<Item = (Mark, InstanceKey)> {
+        let marks = [
+            Some(if instance.is_live() { Mark::LiveOn(instance.host.clone()) } else { Mark::Gone }),
+            instance.source.clone().map(Mark::PolledBy),
+            (instance.is_live() && instance.inventory_print != 0).then_some(Mark::Printed),
+        ];
+        marks.into_iter().flatten().map(|mark| (mark, instance.key()))
+    }
+
+    fn add(&mut self, instance: &Instance) {
+        self.marks.extend(Self::marks(instance));
+        if instance.is_live() && !instance.jobs.is_empty() {
+            let listings = self.listings.entry(instance.application.clone()).or_default();
+            instance.jobs.iter().for_each(|(job, first)| *listings.entry((job.clone(), *first)).or_default() += 1);
+        }
+    }
+
+    fn remove(&mut self, instance: &Instance) {
+        for mark in Self::marks(instance) {
+            self.marks.remove(&mark);
+        }
+        let (Some(listings), true) = (self.listings.get_mut(&instance.application), instance.is_live()) else { return };
+        for (job, first) in &instance.jobs {
+            match listings.entry((job.clone(), *first)) {
+                Entry::Occupied(mut count) if *count.get() > 1 => *count.get_mut() -= 1,
+                Entry::Occupied(count) => drop(count.remove_entry()),
+                Entry::Vacant(_) => {}
+            }
+        }
+        if listings.is_empty() {
+            self.listings.remove(&instance.application);
+        }
+    }
+
+    /// Of this application, or of any.
+    fn marked<'a>(&'a self, mark: Mark, application: Option<&'a Name>) -> impl Iterator<Item = &'a InstanceKey> {
+        let first = (mark.clone(), (application.cloned().unwrap_or_default(), Name::default()));
+        let fits =
+            move |(found, key): &&(Mark, InstanceKey)| *found == mark && application.is_none_or(|it| key.0 == it);
+        self.marks.range(first..).take_while(fits).map(|(_, key)| key)
+    }
 }
 
 impl Instances {
@@ -91,6 +154,60 @@ impl Instances {
         self.of(application).filter(|instance| instance.is_live())
     }
 
+    /// The live ones, of this application or of any.
+    pub fn on_host<'a>(
+        &'a self,
+        host: Option<&Name>,
+        application: Option<&'a Name>,
+    ) -> impl Iterator<Item = &'a InstanceKey> {
+        self.index.marked(Mark::LiveOn(host.cloned()), application)
+    }
+
+    pub fn gone<'a>(&'a self, application: &'a Name) -> impl Iterator<Item = &'a Instance> {
+        self.index.marked(Mark::Gone, Some(application)).filter_map(|key| self.get(key))
+    }
+
+    pub fn polled_by(&self, source: &Name) -> impl Iterator<Item = &InstanceKey> {
+        self.index.marked(Mark::PolledBy(source.clone()), None)
+    }
+
+    /// None if no live instance lists the job, and otherwise its earliest first due time. One that gave none is earliest.
+    pub fn listing(&self, application: &Name, job: &Name) -> Option<Option<Timestamp>> {
+        let ((found, first_due), _) = self.index.listings.get(application)?.range((job.clone(), None)..).next()?;
+        (found == job).then_some(*first_due)
+    }
+
+    /// Has the next inventory of each live instance read in full.
+    pub fn forget_prints(&mut self, application: &Name) {
+        for key in self.index.marked(Mark::Printed, Some(application)).cloned().collect::<Vec<_>>() {
+            self.touch(&key).into_iter().for_each(|instance| instance.inventory_print = 0);
+            self.index.marks.remove(&(Mark::Printed, key));
+        }
+    }
+
+    /// The way to change its host, source, liveness, jobs or print, by which it is found.
+    pub fn change<T>(&mut self, key: &InstanceKey, change: impl FnOnce(&mut Instance) -> T) -> Option<T> {
+        let instance = self.all.get_mut(key)?;
+        self.dirty.insert(key.clone());
+        self.index.remove(instance);
+        let outcome = change(instance);
+        self.index.add(instance);
+        Some(outcome)
+    }
+
+    /// Gives one of its jobs another name, at a cost that does not grow with the others.
+    pub fn relist(&mut self, key: &InstanceKey, from: &Name, to: &Name) {
+        let Some(instance) = self.all.get_mut(key) else { return };
+        let Some(first_due) = instance.jobs.get(from).copied() else { return };
+        let mut others = std::mem::take(&mut instance.jobs);
+        instance.jobs.extend([from, to].into_iter().filter_map(|name| others.remove_entry(name)));
+        self.change(key, |instance| instance.jobs = [(to.clone(), first_due)].into());
+        others.insert(to.clone(), first_due);
+        if let Some(instance) = self.all.get_mut(key) {
+            instance.jobs = others;
+        }
+    }
+
     pub fn get(&self, key: &InstanceKey) -> Option<&Instance> {
         self.all.get(key)
     }
@@ -107,14 +224,17 @@ impl Instances {
 
     /// Holds this in place of what was held, which is no change for a snapshot.
     pub fn put(&mut self, key: InstanceKey, instance: Option<Instance>) {
-        match instance {
-            Some(instance) => self.all.insert(key, instance),
-            None => self.all.remove(&key),
-        };
+        if let Some(held) = self.all.remove(&key) {
+            self.index.remove(&held);
+        }
+        if let Some(instance) = instance {
+            self.index.add(&instance);
+            self.all.insert(key, instance);
+        }
     }
 
     pub fn remove(&mut self, key: InstanceKey) {
-        self.all.remove(&key);
+        self.put(key.clone(), None);
         self.dirty.insert(key);
     }
 

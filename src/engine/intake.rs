@@ -128,7 +128,11 @@ impl Engine {
     }
 
     fn limit_open_runs(&mut self, key: JobKey) {
-        let Some(job) = self.fleet.jobs.get(key).filter(|job| job.runs.open.len() > limits::OPEN_RUNS) else { return };
+        let Some(job) =
+            self.fleet.jobs.get(key).filter(|job| job.runs.open.len() > limits::OPEN_RUNS + job.job.hosts().len())
+        else {
+            return;
+        };
         let (name, now) = (&job.job.name, self.alerts.now);
         self.runaways.retain(|(other, at)| other != name && now - *at < Span::MINUTE);
         self.runaways.push((name.clone(), now));

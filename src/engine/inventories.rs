@@ -45,15 +45,15 @@ impl Engine {
             {
                 return;
             }
-            let is_replaced = |other: &&Instance| match &source {
-                Some(_) => other.source == source,
-                None => exclusive && other.application == application && other.host == host,
+            let instances = &self.fleet.instances;
+            let replaced: Vec<InstanceKey> = match &source {
+                Some(source) => instances.polled_by(source).cloned().collect(),
+                None if exclusive => {
+                    let gone = instances.gone(&application).filter(|other| other.host == host).map(Instance::key);
+                    instances.on_host(host.as_ref(), Some(&application)).cloned().chain(gone).collect()
+                }
+                None => Vec::new(),
             };
-            let others: Vec<&Instance> = match source {
-                Some(_) => self.fleet.instances.iter().collect(),
-                None => self.fleet.instances.of(&application).collect(),
-            };
-            let replaced: Vec<InstanceKey> = others.into_iter().filter(is_replaced).map(Instance::key).collect();
             replaced.iter().for_each(|old| self.end_instance(old, Liveness::Stopped));
             replaced.iter().filter(|old| old.0 != application).for_each(|old| self.hand_over(old, &application));
             let instance = Instance { application: application.clone(), id, started: now, ..Instance::default() };
@@ -63,10 +63,12 @@ impl Engine {
             self.hear(host.as_ref(), now);
         }
         let print = inventory_print(&jobs);
-        let Some(instance) = self.fleet.instances.edit(&key) else { return };
-        (instance.host, instance.heartbeat, instance.source) = (host, heartbeat, source);
-        (instance.heard, instance.liveness) = (now, Liveness::Live);
-        let is_changed = std::mem::replace(&mut instance.inventory_print, print) != print;
+        let changed = self.fleet.instances.change(&key, |instance| {
+            (instance.host, instance.heartbeat, instance.source) = (host, heartbeat, source);
+            (instance.heard, instance.liveness) = (now, Liveness::Live);
+            std::mem::replace(&mut instance.inventory_print, print) != print
+        });
+        let Some(is_changed) = changed else { return };
         self.arm_instance(&key);
         self.alerts.resolve(Kind::HostSilent, &application, None);
         if is_changed || known != Some(Liveness::Live) {
@@ -93,7 +95,10 @@ impl Engine {
         }
         // It may have fallen silent in the instant before this.
         let (was_live, host) = (instance.is_live(), instance.host.clone());
-        (instance.heard, instance.liveness) = (now, Liveness::Live);
+        instance.heard = now;
+        if !was_live {
+            self.fleet.instances.change(key, |instance| instance.liveness = Liveness::Live);
+        }
         self.hear(host.as_ref(), now);
         self.arm_instance(key);
         self.alerts.resolve(Kind::HostSilent, &key.0, None);
@@ -103,8 +108,8 @@ impl Engine {
     }
 
     fn list_jobs(&mut self, instance_key: &InstanceKey, jobs: Vec<ListedJob>) {
-        let Some(instance) = self.fleet.instances.edit(instance_key) else { return };
-        let (before, source) = (std::mem::take(&mut instance.jobs), instance.source.clone());
+        let take = |instance: &mut Instance| (std::mem::take(&mut instance.jobs), instance.source.clone());
+        let Some((before, source)) = self.fleet.instances.change(instance_key, take) else { return };
         let (application, now, mut listed) = (&instance_key.0, self.now(), BTreeMap::new());
         for ListedJob { name, settings, first_due, suspended, problem } in jobs {
             let name = self.fleet.jobs.name_within(application, &name);
@@ -120,18 +125,13 @@ impl Engine {
             listed
                 .insert(name.clone(), if is_begun_anew { first_due } else { *before.get(&name).unwrap_or(&first_due) });
         }
-        self.fleet
-            .instances
-            .edit(instance_key)
-            .into_iter()
-            .for_each(|instance| instance.jobs = std::mem::take(&mut listed));
+        self.fleet.instances.change(instance_key, |instance| instance.jobs = listed);
     }
 
     /// Retires the jobs that its live instances no longer list. With none alive, it is merely down.
     fn review_application(&mut self, application: &Name) {
         let is_alive = self.fleet.instances.live(application).next().is_some();
-        let mut gone: Vec<&Instance> =
-            self.fleet.instances.of(application).filter(|instance| !instance.is_live()).collect();
+        let mut gone: Vec<&Instance> = self.fleet.instances.gone(application).collect();
         gone.sort_by_key(|instance| instance.heard);
         gone.truncate(gone.len().saturating_sub((!is_alive).into()));
         gone.into_iter()
@@ -145,14 +145,8 @@ impl Engine {
         let (keys, mut unlisted) = (self.fleet.instances.jobs_of(application).collect::<Vec<_>>(), Vec::new());
         for key in &keys {
             let Some(job) = self.fleet.jobs.get(*key) else { continue };
-            // None is less than any time: an instance that gave none owes its runs already.
-            match self
-                .fleet
-                .instances
-                .live(application)
-                .filter_map(|instance| instance.jobs.get(&job.job.name).copied())
-                .min()
-            {
+            // An instance that gave no first due time owes its runs already.
+            match self.fleet.instances.listing(application, &job.job.name) {
                 Some(first_due) => first_due.into_iter().for_each(|first| self.postpone(*key, first)),
                 None => unlisted.push(*key),
             }
@@ -188,29 +182,22 @@ impl Engine {
 
     /// Its open runs are lost, and its pools and its clock are no longer of interest.
     fn end_instance(&mut self, key: &InstanceKey, liveness: Liveness) {
-        let Some(instance) = self.fleet.instances.edit(key) else { return };
-        if std::mem::replace(&mut instance.liveness, liveness) != Liveness::Live {
-            return;
-        }
+        let before = self.fleet.instances.change(key, |instance| std::mem::replace(&mut instance.liveness, liveness));
+        let (Some(instance), Some(Liveness::Live)) = (self.fleet.instances.get(key), before) else { return };
         let (print, host, heard) = (instance.print(), instance.host.clone(), instance.heard);
         let last_alive = if instance.heartbeat.is_some() { heard } else { self.alerts.now };
         for job_key in self.fleet.instances.jobs_of(&key.0).collect::<Vec<_>>() {
-            let open = self.fleet.jobs.get(job_key).into_iter().flat_map(|job| job.runs.open.iter());
-            for (id, host) in open
-                .filter(|run| run.instance == print && run.ended.is_none())
-                .map(|run| (run.id, run.host.clone()))
-                .collect::<Vec<_>>()
+            let open = self.fleet.jobs.get(job_key).into_iter().flat_map(|job| job.runs.open.of_instance(print));
+            for (id, host) in
+                open.filter(|run| run.ended.is_none()).map(|run| (run.id, run.host.clone())).collect::<Vec<_>>()
             {
                 self.lose_run(job_key, id, Loss::InstanceGone, last_alive);
                 self.arm_for(job_key, host.as_ref());
             }
         }
         // A rollback leaves the older instances, whose settings then hold again.
-        for other in self.fleet.instances.live(&key.0).map(Instance::key).collect::<Vec<_>>() {
-            self.fleet.instances.touch(&other).into_iter().for_each(|other| other.inventory_print = 0);
-        }
-        let has_left_host =
-            host.is_some() && !self.fleet.instances.iter().any(|other| other.is_live() && other.host == host);
+        self.fleet.instances.forget_prints(&key.0);
+        let has_left_host = host.is_some() && self.fleet.instances.on_host(host.as_ref(), None).next().is_none();
         let pools =
             self.fleet.pools.iter().filter(|pool| pool.instance == print || (has_left_host && pool.host == host));
         pools.map(|pool| pool.key()).collect::<Vec<_>>().iter().for_each(|pool| self.forget_pool(pool));

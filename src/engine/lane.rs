@@ -65,6 +65,10 @@ pub struct FireTime {
 }
 
 impl FireTime {
+    pub fn has(&self, run: u64) -> bool {
+        self.runs.binary_search_by_key(&run, |member| member.run).is_ok()
+    }
+
     pub fn is_running(&self) -> bool {
         self.runs.iter().rev().any(|run| run.status == Status::Running)
     }
@@ -111,7 +115,7 @@ pub struct Lane {
     pub judged: Timestamp,
     /// What an interval counts from, leaving open runs aside.
     pub anchor: Timestamp,
-    /// The latest that a closed run has reached, `locked` ones aside.
+    /// The latest that a closed run has reached, `locked` ones aside. The job's own lane takes in all its hosts.
     pub reached: Option<Timestamp>,
     pub last_locked: Option<Timestamp>,
     pub misses: Option<Misses>,
@@ -205,7 +209,9 @@ impl Lane {
         let Some(at) = run.fire else { return false };
         let found = self.index(at);
         let index = found.unwrap_or_else(|index| {
-            self.fire_times.reserve_exact(1 + self.fire_times.len() / 2);
+            if self.fire_times.len() == self.fire_times.capacity() {
+                self.fire_times.reserve_exact(1 + self.fire_times.len() / 2);
+            }
             self.fire_times.insert(index, FireTime { at, ..FireTime::default() });
             index
         });
@@ -227,13 +233,17 @@ impl Lane {
         found.is_err()
     }
 
+    pub fn note_reach(&mut self, run: &Run) {
+        let latest = if run.status == Status::Locked { &mut self.last_locked } else { &mut self.reached };
+        *latest = Some(reach(run)).max(*latest);
+    }
+
     /// Moves the lane on for a run that is over. `outlasted` says that a later fire time passed while it ran.
     pub fn close(&mut self, job: &Job, run: &Run, outlasted: bool) {
+        self.note_reach(run);
         if run.status == Status::Locked {
-            self.last_locked = self.last_locked.max(Some(reach(run)));
             return;
         }
-        self.reached = self.reached.max(Some(reach(run)));
         let ended = run.ended.unwrap_or(run.started);
         if run.fire.is_some() {
             self.anchor = self.anchor.max(if job.counts_from_end() { ended } else { run.started });

@@ -74,6 +74,7 @@ impl Ledger {
             lane.is_owed = job.schedule.is_some() && !job.paused && lane.host.is_some() != job.hosts().is_empty();
             lane.judge_through(job, lane.judged);
         }
+        self.lanes[WHOLE].reached = self.lanes.iter().filter_map(|lane| lane.reached).max();
         self.around = Around::default();
         is_changed
     }
@@ -206,10 +207,11 @@ impl Ledger {
         if index != WHOLE && run.shard.is_some() {
             self.lanes[WHOLE].enter(run);
         }
-        let lane = &mut self.lanes[index];
         if run.status != Status::Running {
-            lane.close(job, run, outlasted);
+            self.lanes[WHOLE].note_reach(run);
+            self.lanes[index].close(job, run, outlasted);
         }
+        let lane = &mut self.lanes[index];
         let is_new = lane.enter(run);
         let (mut entered, Some(fire)) = (Entered::default(), run.fire) else { return Entered::default() };
         if run.status != Status::Locked && run.started <= fire + grace && !run.expected {

@@ -1,4 +1,7 @@
-//! A job's open runs. There may be thousands, so searches go through small keys and not through the runs.
+//! A job's open runs. There may be thousands, so every search goes through an index.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::ops::RangeBounds;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -8,16 +11,26 @@ use crate::time::Timestamp;
 /// Runs are held in order of arrival, so the earliest or latest of anything is among this many from one end.
 pub const NEAR_END: usize = 32;
 
-#[derive(Clone, Copy, Debug)]
-struct Key {
-    id: u64,
-    fire: Option<Timestamp>,
-    run_id: u32,
-    host: u32,
-    manual: bool,
-    slow: bool,
+/// What a run can be found by. Names are hashed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Mark {
+    Host(u32),
+    /// With its host.
+    Shard(u32, u32),
+    RunId(u32),
+    Instance(u64),
+    /// Its time can be measured, and it is not slow yet.
+    Timed,
     /// It has ended, and is held until its outcome is clear.
-    held: bool,
+    Held,
+    /// With whether it was started by hand. It is last, so a range can end with it.
+    Fire(Timestamp, bool),
+}
+
+#[derive(Clone, Debug)]
+struct Slot {
+    id: u64,
+    run: Box<Run>,
     /// It has a record in the last snapshot.
     stored: bool,
     /// It differs from that record.
@@ -26,9 +39,9 @@ struct Key {
 
 #[derive(Clone, Debug, Default)]
 pub struct OpenRuns {
-    keys: Vec<Key>,
-    #[expect(clippy::vec_box, reason = "they are removed from the middle")]
-    runs: Vec<Box<Run>>,
+    slots: VecDeque<Slot>,
+    /// Each run's marks, with its id.
+    index: BTreeSet<(Mark, u64)>,
     /// The runs that have a record and are no longer here.
     closed: Vec<u64>,
     text_bytes: usize,
@@ -38,13 +51,31 @@ fn hash(name: Option<&Name>) -> u32 {
     name.map_or(0, |name| xxh3_64(name.as_bytes()) as u32)
 }
 
+fn fire_mark(run: &Run) -> Mark {
+    Mark::Fire(run.fire.unwrap_or(Timestamp::MIN), run.manual)
+}
+
+fn marks(run: &Run) -> impl Iterator<Item = (Mark, u64)> + use<> {
+    let (id, host, is_held) = (run.id, hash(run.host.as_ref()), run.ended.is_some());
+    let marks = [
+        Some(Mark::Host(host)),
+        run.shard_index().map(|index| Mark::Shard(host, index)),
+        run.run_id.as_ref().map(|run_id| Mark::RunId(hash(Some(run_id)))),
+        (run.instance != 0).then_some(Mark::Instance(run.instance)),
+        (!run.slow && !is_held && !run.across_gap && !run.historical).then_some(Mark::Timed),
+        is_held.then_some(Mark::Held),
+        Some(fire_mark(run)),
+    ];
+    marks.into_iter().flatten().map(move |mark| (mark, id))
+}
+
 impl OpenRuns {
     pub fn len(&self) -> usize {
-        self.runs.len()
+        self.slots.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.runs.is_empty()
+        self.slots.is_empty()
     }
 
     /// The size of their messages.
@@ -54,62 +85,94 @@ impl OpenRuns {
 
     /// In order of arrival, as are all the searches.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Run> {
-        self.runs.iter().map(|run| &**run)
+        self.slots.iter().map(|slot| &*slot.run)
     }
 
-    fn matching(&self, fits: impl Fn(&Key) -> bool) -> impl DoubleEndedIterator<Item = &Run> {
-        self.keys.iter().zip(&self.runs).filter(move |(key, _)| fits(key)).map(|(_, run)| &**run)
+    fn within(&self, range: impl RangeBounds<(Mark, u64)>) -> impl DoubleEndedIterator<Item = &Run> {
+        self.index.range(range).filter_map(|(_, id)| self.get(*id))
+    }
+
+    fn marked(&self, mark: Mark) -> impl DoubleEndedIterator<Item = &Run> {
+        self.within((mark, 0)..=(mark, u64::MAX))
     }
 
     pub(super) fn with_run_id<'a>(&'a self, run_id: Option<&'a Name>) -> impl DoubleEndedIterator<Item = &'a Run> {
-        let wanted = hash(run_id);
-        self.matching(move |key| key.run_id == wanted).filter(move |run| run.run_id.as_ref() == run_id)
+        self.marked(Mark::RunId(hash(run_id))).filter(move |run| run.run_id.as_ref() == run_id)
     }
 
     pub(super) fn on_host<'a>(&'a self, host: Option<&'a Name>) -> impl DoubleEndedIterator<Item = &'a Run> {
-        let wanted = hash(host);
-        self.matching(move |key| key.host == wanted).filter(move |run| run.host.as_ref() == host)
+        self.marked(Mark::Host(hash(host))).filter(move |run| run.host.as_ref() == host)
+    }
+
+    /// Of this shard, or of none, on this host.
+    pub(super) fn in_place<'a>(
+        &'a self,
+        host: Option<&'a Name>,
+        shard: Option<u32>,
+    ) -> impl DoubleEndedIterator<Item = &'a Run> {
+        let mark = shard.map_or(Mark::Host(hash(host)), |index| Mark::Shard(hash(host), index));
+        self.marked(mark).filter(move |run| run.host.as_ref() == host && run.shard_index() == shard)
+    }
+
+    pub(super) fn of_instance(&self, print: u64) -> impl Iterator<Item = &Run> {
+        self.marked(Mark::Instance(print))
+    }
+
+    pub(super) fn has_one_for(&self, fire: Timestamp) -> bool {
+        self.within((Mark::Fire(fire, false), 0)..=(Mark::Fire(fire, true), u64::MAX)).next().is_some()
     }
 
     /// The latest few on this host, or with none, anywhere.
     pub(super) fn latest_in<'a>(&'a self, host: Option<&'a Name>) -> impl Iterator<Item = &'a Run> {
-        let wanted = host.map(|host| hash(Some(host)));
-        let found = self.matching(move |key| wanted.is_none_or(|wanted| key.host == wanted));
-        found.filter(move |run| host.is_none() || run.host.as_ref() == host).rev().take(NEAR_END)
+        let there = host.into_iter().flat_map(|host| self.on_host(Some(host)).rev());
+        there.chain(self.iter().rev().take(if host.is_none() { NEAR_END } else { 0 })).take(NEAR_END)
     }
 
-    /// Leaves out the other hosts' runs of this run's fire time.
-    pub(super) fn apart_from_replicas(&self, run: &Run) -> impl DoubleEndedIterator<Item = &Run> + use<'_> {
-        let (fire, host, manual) = (run.fire, hash(run.host.as_ref()), run.manual);
-        self.matching(move |key| key.host == host || key.fire != fire || key.manual != manual)
+    /// The earliest few, leaving out the other hosts' runs of this run's fire time.
+    pub(super) fn apart_from_replicas<'a>(&'a self, run: &'a Run) -> Vec<&'a Run> {
+        let own = fire_mark(run);
+        let earlier = self.within((Mark::Fire(Timestamp::MIN, false), 0)..(own, 0)).take(NEAR_END);
+        let later = self.within((own, u64::MAX)..).take(NEAR_END);
+        let mut found: Vec<&Run> = self.on_host(run.host.as_ref()).take(NEAR_END).chain(earlier).chain(later).collect();
+        found.sort_unstable_by_key(|run| run.id);
+        found.dedup_by_key(|run| run.id);
+        found.truncate(NEAR_END);
+        found
     }
 
-    pub(super) fn not_slow(&self) -> impl Iterator<Item = &Run> {
-        self.matching(|key| !key.slow && !key.held)
+    /// Those that may yet turn out slow.
+    pub(super) fn timed(&self) -> impl Iterator<Item = &Run> {
+        self.marked(Mark::Timed)
     }
 
     pub(super) fn held(&self) -> impl Iterator<Item = &Run> {
-        self.matching(|key| key.held).take(NEAR_END)
+        self.marked(Mark::Held).take(NEAR_END)
     }
 
     fn position(&self, id: u64) -> Result<usize, usize> {
-        self.keys.binary_search_by_key(&id, |key| key.id)
+        self.slots.binary_search_by_key(&id, |slot| slot.id)
     }
 
     pub(super) fn get(&self, id: u64) -> Option<&Run> {
-        self.position(id).ok().map(|index| &*self.runs[index])
+        self.position(id).ok().map(|index| &*self.slots[index].run)
     }
 
     pub(super) fn take(&mut self, id: u64) -> Option<Box<Run>> {
-        let index = self.position(id).ok()?;
-        if self.keys.remove(index).stored {
+        let Slot { run, stored, .. } = self.slots.remove(self.position(id).ok()?)?;
+        if stored {
             self.closed.push(id);
         }
-        let run = self.runs.remove(index);
+        if self.slots.is_empty() {
+            // An emptied tree would keep its last node.
+            self.index = BTreeSet::new();
+        } else {
+            for mark in marks(&run) {
+                self.index.remove(&mark);
+            }
+        }
         self.text_bytes -= run.message().len();
-        if self.runs.capacity() > 4 * self.runs.len() + 4 {
-            self.keys.shrink_to_fit();
-            self.runs.shrink_to_fit();
+        if self.slots.capacity() > 4 * self.slots.len() + 4 {
+            self.slots.shrink_to_fit();
         }
         Some(run)
     }
@@ -117,26 +180,28 @@ impl OpenRuns {
     pub(super) fn put(&mut self, run: Box<Run>) {
         let Err(index) = self.position(run.id) else { return };
         let stored = self.closed.pop_if(|id| *id == run.id).is_some();
-        let (run_id, host) = (hash(run.run_id.as_ref()), hash(run.host.as_ref()));
-        let Run { id, fire, manual, slow, .. } = *run;
         self.text_bytes += run.message().len();
-        self.keys.reserve_exact(usize::from(self.keys.capacity() == 0));
-        self.keys.insert(
-            index,
-            Key { id, fire, run_id, host, manual, slow, held: run.ended.is_some(), stored, dirty: true },
-        );
-        self.runs.insert(index, run);
+        self.index.extend(marks(&run));
+        self.slots.reserve_exact(usize::from(self.slots.capacity() == 0));
+        self.slots.insert(index, Slot { id: run.id, run, stored, dirty: true });
     }
 
+    /// `change` must leave its id alone.
     pub(super) fn edit(&mut self, id: u64, change: impl FnOnce(&mut Run)) {
-        if let Some(mut run) = self.take(id) {
-            change(&mut run);
-            self.put(run);
+        let Ok(index) = self.position(id) else { return };
+        let slot = &mut self.slots[index];
+        for mark in marks(&slot.run) {
+            self.index.remove(&mark);
         }
+        self.text_bytes -= slot.run.message().len();
+        change(&mut slot.run);
+        self.text_bytes += slot.run.message().len();
+        self.index.extend(marks(&slot.run));
+        slot.dirty = true;
     }
 
     pub(super) fn edit_all(&mut self, mut change: impl FnMut(&mut Run)) {
-        for id in self.keys.iter().map(|key| key.id).collect::<Vec<_>>() {
+        for id in self.slots.iter().map(|slot| slot.id).collect::<Vec<_>>() {
             self.edit(id, &mut change);
         }
     }
@@ -148,16 +213,16 @@ impl OpenRuns {
         if let Some(run) = run {
             self.put(Box::new(Run { id, ..run }));
             if let Ok(index) = self.position(id) {
-                (self.keys[index].stored, self.keys[index].dirty) = (true, false);
+                (self.slots[index].stored, self.slots[index].dirty) = (true, false);
             }
         }
     }
 
     /// The runs that differ from the last snapshot, with None for those that have closed.
     pub(super) fn take_dirty(&mut self) -> impl Iterator<Item = (u64, Option<&Run>)> {
-        let changed = self.keys.iter_mut().zip(&self.runs).filter(|(key, _)| key.dirty).map(|(key, run)| {
-            (key.stored, key.dirty) = (true, false);
-            (key.id, Some(&**run))
+        let changed = self.slots.iter_mut().filter(|slot| slot.dirty).map(|slot| {
+            (slot.stored, slot.dirty) = (true, false);
+            (slot.id, Some(&*slot.run))
         });
         std::mem::take(&mut self.closed).into_iter().map(|id| (id, None)).chain(changed)
     }

@@ -115,14 +115,24 @@ impl Runs {
 
     /// Open runs first.
     fn newest_in_place<'a>(&'a self, event: &'a JobEvent, fits: impl Fn(&Run) -> bool) -> Option<&'a Run> {
-        let mut runs = self.open.on_host(event.host.as_ref()).rev().chain(self.past.iter().rev());
+        let mut runs = self.open_in_place(event).take(NEAR_END).chain(self.past.iter().rev());
         runs.find(|run| same_place(run, event) && fits(run))
+    }
+
+    /// Newest first.
+    fn open_in_place<'a>(&'a self, event: &'a JobEvent) -> impl Iterator<Item = &'a Run> {
+        self.open.in_place(event.host.as_ref(), event.shard.map(|shard| shard.index)).rev()
     }
 
     fn find_by_id(&self, job: &Job, report: &Report, dedup: &Dedup) -> Match {
         let Report { event, time, channel, .. } = report;
+        let with_id = || self.open.with_run_id(event.run_id.as_ref()).rev();
+        // Thousands of hosts or shards may share one id. Each looks in its own place first, and a start little further.
+        let nearby = if self.open.len() > NEAR_END && with_id().nth(NEAR_END).is_some() { NEAR_END } else { 0 };
+        let further = if report.is_start() { NEAR_END } else { usize::MAX };
         let newest = |fits: &dyn Fn(&Run) -> bool| {
-            let mut runs = self.open.with_run_id(event.run_id.as_ref()).rev().chain(self.past.iter().rev());
+            let open = self.open_in_place(event).take(nearby).chain(with_id().take(further));
+            let mut runs = open.chain(self.past.iter().rev());
             runs.find(|run| is_same_run(run, report) && fits(run))
         };
         let attempt = event.attempt.unwrap_or(0);
@@ -185,10 +195,7 @@ impl Runs {
     fn find_for_end(&self, job: &Job, report: &Report, status: Status, dedup: &mut Dedup) -> Match {
         let Report { event, time, channel, .. } = report;
         let print = event.at.map(|_| event_print(report, *time));
-        let begun = self
-            .open
-            .on_host(event.host.as_ref())
-            .rfind(|run| same_place(run, event) && run.started <= *time && !is_over(run));
+        let begun = self.open_in_place(event).find(|run| run.started <= *time && !is_over(run));
         if begun.is_none() && print.is_some_and(|print| dedup.contains(print)) {
             return Match::Resend;
         }

@@ -190,8 +190,7 @@ impl Engine {
             return Some(Declarer::ConfigFile);
         }
         let application = job.application()?;
-        let is_listed =
-            self.fleet.instances.live(application).any(|instance| instance.jobs.contains_key(&job.job.name));
+        let is_listed = self.fleet.instances.listing(application, &job.job.name).is_some();
         is_listed.then_some(Declarer::Application(application))
     }
 

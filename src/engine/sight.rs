@@ -73,10 +73,9 @@ impl Engine {
 
     /// The job's fire times up to `through` that have no run yet fell between two polls, and are not owed.
     pub(super) fn pass_unseen(&mut self, name: &Name, source: Option<&Name>, through: Timestamp) {
-        let polled =
-            self.fleet.instances.iter().find(|instance| source.is_some() && instance.source.as_ref() == source);
+        let polled = source.and_then(|source| self.fleet.instances.polled_by(source).next());
         let name =
-            polled.map_or_else(|| name.clone(), |instance| self.fleet.jobs.name_within(&instance.application, name));
+            polled.map_or_else(|| name.clone(), |(application, _)| self.fleet.jobs.name_within(application, name));
         let Some(key) = self.fleet.jobs.key(&name) else { return };
         for index in 0..self.fleet.jobs.get(key).map_or(0, |job| job.ledger.lanes.len()) {
             let Some(job) = self.fleet.jobs.edit(key) else { return };

@@ -9,6 +9,7 @@ mod tracked;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use audience::{audience, job_target, wants};
+use causes::Cause;
 use silences::Silences;
 use stored::{StoredAlert, StoredSilence};
 use tracked::{Review, TrackedAlert};
@@ -26,6 +27,8 @@ pub struct Router {
     /// The open ones by id.
     open: BTreeMap<u64, Key>,
     timers: BTreeSet<(Timestamp, Key)>,
+    /// The muted ones, by what may have muted them.
+    symptoms: BTreeMap<Cause, BTreeSet<Key>>,
     silences: Silences,
     /// Ended early, and the alerts that they held back have yet to be reviewed.
     ended_silences: Vec<Silence>,
@@ -102,6 +105,11 @@ impl Router {
         if let Some(wake) = tracked.wake {
             self.timers.remove(&(wake, key.clone()));
         }
+        if let Some(cause) = tracked.muted_by()
+            && self.symptoms.get_mut(&cause).is_some_and(|keys| keys.remove(key) && keys.is_empty())
+        {
+            self.symptoms.remove(&cause);
+        }
         Some(tracked)
     }
 
@@ -115,6 +123,9 @@ impl Router {
             self.timers.insert((wake, key.clone()));
         }
         if tracked.is_open() || tracked.wake.is_some() {
+            if let Some(cause) = tracked.muted_by() {
+                self.symptoms.entry(cause).or_default().insert(key.clone());
+            }
             self.alerts.insert(key, tracked);
         }
     }
@@ -164,15 +175,13 @@ impl Router {
         if pass.router.is_stale {
             pass.reconcile();
         }
-        let cause_ended =
-            changes.iter().any(|it| it.change == Change::Resolved && causes::can_be_cause(it.alert.kind()));
-        for key in pass.router.take_due(engine, cause_ended) {
+        for key in pass.router.take_due(engine, changes) {
             pass.review_again(key);
         }
         pass.routed
     }
 
-    fn take_due(&mut self, engine: &Engine, cause_ended: bool) -> BTreeSet<Key> {
+    fn take_due(&mut self, engine: &Engine, changes: &[AlertChange]) -> BTreeSet<Key> {
         if std::mem::take(&mut self.is_stale) {
             self.ended_silences.clear();
             return self.alerts.keys().cloned().collect();
@@ -182,10 +191,15 @@ impl Router {
         for name in std::mem::take(&mut self.edited_jobs) {
             due.extend(engine.alerts_of_job(&name).map(key));
         }
-        if cause_ended {
-            due.extend(self.alerts.iter().filter(|(_, it)| !it.muted.is_empty()).map(|(key, _)| key.clone()));
+        for AlertChange { alert, .. } in changes.iter().filter(|it| it.change == Change::Resolved) {
+            let cause = (alert.kind(), alert.subject.name().into(), alert.subject.host.clone());
+            due.extend(self.symptoms.get(&cause).into_iter().flatten().cloned());
         }
         for silence in std::mem::take(&mut self.ended_silences) {
+            if silences::are_plain(&silence.matcher.job) {
+                due.extend(silence.matcher.job.iter().flat_map(|job| engine.alerts_of_job(job)).map(key));
+                continue;
+            }
             let held_back =
                 |it: &TrackedAlert| it.wake == Some(silence.until) || silences::covers(&silence, &it.alert, engine);
             due.extend(self.alerts.iter().filter(|(_, it)| held_back(it)).map(|(key, _)| key.clone()));

@@ -88,6 +88,10 @@ impl TrackedAlert {
         self.alert.resolved.is_none()
     }
 
+    pub fn muted_by(&self) -> Option<causes::Cause> {
+        if self.muted.is_empty() { None } else { causes::possible(&self.alert) }
+    }
+
     pub fn update(&mut self, alert: Alert, is_opening: bool, config: &Config) {
         if is_opening && alert.kind() != Kind::MonitorGap {
             self.openings.retain(|opened| alert.opened - *opened <= STEADY);

@@ -1,6 +1,6 @@
 //! Reads recorded files as one stream of arrivals in order of time, in memory that does not grow with them.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -84,6 +84,12 @@ pub struct Recordings {
     log: Option<AsLog>,
     pub matches: Matches,
     files: Vec<Recording>,
+    /// The time of each file's next arrival, with its index.
+    fronts: BTreeSet<(Timestamp, usize)>,
+    /// The files that are not among those yet.
+    unfilled: Vec<usize>,
+    /// The latest time that has been read.
+    furthest: Option<Timestamp>,
     plan: Arc<Plan>,
     progress: ProgressBar,
     latest: Timestamp,
@@ -117,6 +123,9 @@ impl Recordings {
             log,
             matches: Matches::default(),
             files,
+            fronts: BTreeSet::new(),
+            unfilled: (0..paths.len()).rev().collect(),
+            furthest: None,
             plan: config.plan.clone(),
             progress,
             latest: Timestamp::MIN,
@@ -150,27 +159,25 @@ impl Recordings {
     /// When the first event arrived.
     pub fn beginning(&mut self) -> anyhow::Result<Option<Timestamp>> {
         self.fill()?;
-        Ok(self.files.iter().filter_map(|file| Some(file.waiting.front()?.time)).min())
+        Ok(self.fronts.first().map(|(time, _)| *time))
     }
 
     fn fill(&mut self) -> anyhow::Result<()> {
-        for index in 0..self.files.len() {
+        while let Some(index) = self.unfilled.pop() {
             while self.files[index].waiting.len() < REORDER / self.files.len().min(20) && !self.files[index].has_ended {
                 self.read_chunk(index)
                     .map_err(|cause| usage(format!("cannot read {}: {cause}", self.files[index].name)))?;
             }
+            self.fronts.extend(self.files[index].waiting.front().map(|arrival| (arrival.time, index)));
         }
         Ok(())
     }
 
     fn next(&mut self) -> anyhow::Result<Option<Arrival>> {
         self.fill()?;
-        let earliest = self
-            .files
-            .iter_mut()
-            .filter_map(|file| Some((file.waiting.front()?.time, file)))
-            .min_by_key(|(time, _)| *time);
-        let Some(mut arrival) = earliest.and_then(|(_, file)| file.waiting.pop_front()) else { return Ok(None) };
+        let Some((_, index)) = self.fronts.pop_first() else { return Ok(None) };
+        self.unfilled.push(index);
+        let Some(mut arrival) = self.files[index].waiting.pop_front() else { return Ok(None) };
         // The clock cannot go back, and the delay is the file's doing, so it says nothing of the sender's clock.
         if arrival.time < self.latest {
             self.out_of_order += 1;
@@ -236,8 +243,7 @@ impl Recordings {
 
     fn resolve(&self, event: &Event, time: Stated) -> Timestamp {
         let Stated::Local(wall) = time else { return time.resolve(&self.plan.zone, self.latest) };
-        let previous = self.files.iter().filter_map(|file| file.waiting.back()).map(|arrival| arrival.time).max();
-        time.resolve(self.plan.zone_of(event), previous.unwrap_or(wall - Span::DAY))
+        time.resolve(self.plan.zone_of(event), self.furthest.unwrap_or(wall - Span::DAY))
     }
 
     fn take(&mut self, index: usize, line: usize, arrival: Result<Arrival, String>) {
@@ -254,6 +260,7 @@ impl Recordings {
                 } else {
                     file.waiting.partition_point(|other| other.time <= arrival.time)
                 };
+                self.furthest = self.furthest.max(Some(arrival.time));
                 file.waiting.insert(place, Box::new(arrival));
                 self.usable += 1;
             }

@@ -43,7 +43,10 @@ impl Detector for Duplicates {
         if step.is_new && fire_time.is_running() && self.second_looks.len() < 8 {
             self.second_looks.push((run.timed_from + WORKING_AFTER, fire_time.at, lane.host.clone()));
         }
-        judge(job, lane, fire_time, findings);
+        // Of thousands of pods, only the first are held, and the rest change nothing.
+        if fire_time.has(run.id) || run.status == Status::Locked {
+            judge(job, lane, fire_time, findings);
+        }
     }
 
     fn fire_time_settled(&mut self, job: View, Settled { lane, fire, verdict }: &Settled, findings: &mut Findings) {
@@ -129,7 +132,7 @@ fn workers<'a>(job: View, fire_time: &'a FireTime) -> Vec<&'a Member> {
     let mut workers: Vec<&Member> = Vec::new();
     for member in members.iter().filter(worked) {
         let may_be_resent = member.anonymous && workers.iter().any(|other| other.host == member.host);
-        let may_be_same_host = workers.iter().any(|other| other.host.is_none() != member.host.is_none());
+        let may_be_same_host = workers.first().is_some_and(|first| first.host.is_none() != member.host.is_none());
         if !may_be_resent && !may_be_same_host {
             workers.push(member);
         }

@@ -4,6 +4,7 @@ use crate::engine::alerts::Alerts;
 use crate::engine::fleet::Fleet;
 use crate::engine::instances::{Instance, Liveness};
 use crate::engine::keys::JobKey;
+use crate::engine::ledger::WHOLE;
 use crate::model::kinds::{ApplicationSilent, HostSilent, MissCause};
 use crate::model::{Context, Finding, Kind, Name, Subject};
 use crate::time::Timestamp;
@@ -97,7 +98,7 @@ pub fn job_left_host(fleet: &mut Fleet, job: &Name, name: &Name, alerts: &mut Al
         return;
     }
     // A job that lists its hosts is still owed there.
-    if fleet.jobs.named(job).is_some_and(|job| !job.job.paused && job.job.hosts().contains(name)) {
+    if fleet.jobs.named(job).is_some_and(|job| !job.job.paused && job.ledger.lane_index(Some(name)) != WHOLE) {
         return;
     }
     let Some(host) = fleet.hosts.edit(name) else { return };

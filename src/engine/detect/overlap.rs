@@ -107,7 +107,7 @@ fn rivals<'a>(job: View<'a>, run: &'a Run) -> impl Iterator<Item = &'a Run> {
     let open: Vec<&Run> = match host {
         _ if runs.open.is_empty() => Vec::new(),
         Some(host) => runs.open.on_host(Some(host)).take(NEAR_END).collect(),
-        None => runs.open.apart_from_replicas(run).take(NEAR_END).collect(),
+        None => runs.open.apart_from_replicas(run),
     };
     open.into_iter().chain(&runs.past).filter(move |other| {
         let share_a_fire_time = run.fire == other.fire || run.fire.is_none() || other.fire.is_none();

@@ -6,6 +6,7 @@ use super::interface::{Detector, Findings, View};
 use crate::engine::alerts::Alerts;
 use crate::engine::fleet::Fleet;
 use crate::engine::job::JobState;
+use crate::engine::ledger::WHOLE;
 use crate::engine::pools::{Pool, SAME_INSTANT, Sample};
 use crate::model::kinds::{Holder, PoolFull, PoolRejecting};
 use crate::model::{Kind, Name, Plan, Subject};
@@ -33,11 +34,12 @@ impl Detector for ThreadWaits {
             return;
         }
         for pool in job.fleet.pools.candidates(name, job.last_host(), fire - Span::MINUTE) {
+            if is_open(pool, findings.alerts) {
+                continue;
+            }
             if pool.is_sampled(job.now) {
                 judge_samples(job.fleet, pool, findings.alerts);
-            } else if let Some(holders) = pool.blockers(&job.job.name, fire, job.now)
-                && !is_open(pool, findings.alerts)
-            {
+            } else if let Some(holders) = pool.blockers(&job.job.name, fire, job.now) {
                 let since = holders.iter().map(|holder| holder.since).max().unwrap_or(fire);
                 let (size, waiting) = (holders.len() as u32, Some(Holder { job: job.job.name.clone(), since: fire }));
                 let full = PoolFull { size, since, queued: None, holders, waiting, waited: job.now - fire };
@@ -64,7 +66,10 @@ fn awaited(job: &JobState, after: Timestamp) -> Option<Timestamp> {
     match job.job.period() {
         Some(period) => Some(lane.due(&job.job, &job.runs.open).filter(|due| *due > after).unwrap_or(after + period)),
         None => {
-            let answered = job.ledger.lanes.iter().flat_map(|lane| [lane.reached, lane.last_locked]).flatten();
+            let answered = [&job.ledger.lanes[WHOLE], lane]
+                .into_iter()
+                .flat_map(|lane| [lane.reached, lane.last_locked])
+                .flatten();
             job.job.fire_after(answered.fold(after.max(job.owed_from() - Span::MILLISECOND), Timestamp::max))
         }
     }

@@ -48,7 +48,7 @@ impl Detector for SlowRuns {
 
 fn next_to_be_slow<'a>(job: &View<'a>) -> Option<(&'a Run, SlowLimit)> {
     job.usual.baseline()?;
-    let timed = job.state.runs.open.not_slow().filter(|run| !run.across_gap && !run.historical).take(NEAR_END);
+    let timed = job.state.runs.open.timed().take(NEAR_END);
     let limits = timed.filter_map(|run| Some((run, job.usual.slow_limit_for(&job.job, run)?)));
     limits.min_by_key(|(run, slow)| run.timed_from + slow.limit)
 }

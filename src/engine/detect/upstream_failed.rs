@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::interface::{Detector, Findings, View};
 use crate::engine::job::JobState;
+use crate::engine::ledger::WHOLE;
 use crate::engine::outages::Outages;
 use crate::model::kinds::{UpstreamFailed, UpstreamState};
 use crate::model::{Kind, Run, Status};
@@ -39,9 +40,9 @@ fn fault(upstream: &JobState, time: Timestamp, outages: &Outages) -> Option<(Opt
         return has_failed.then_some((None, UpstreamState::Failed));
     };
     for fire in std::iter::successors(cron.latest_by(time), |fire| cron.latest_by(*fire - Span::MILLISECOND)) {
-        let is_running = upstream.runs.open.iter().any(|run| run.fire == Some(fire));
+        let is_running = upstream.runs.open.has_one_for(fire);
         let has_only_started =
-            upstream.totals.last_status == Some(Status::Started) && lanes.iter().any(|lane| lane.reached >= Some(fire));
+            upstream.totals.last_status == Some(Status::Started) && lanes[WHOLE].reached >= Some(fire);
         let is_unknowable =
             fire < upstream.owed_from() || upstream.job.is_excused(fire) || outages.hiding(upstream, fire).is_some();
         let state = if failed_through >= Some(fire) && !is_running {

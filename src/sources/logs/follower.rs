@@ -146,12 +146,14 @@ impl Follower {
         for id in unlisted {
             self.drain_unlisted(id, now, sink).map_err(Stop::Sink)?;
         }
+        let by_path: BTreeMap<&Path, &Listed> = listing.iter().map(|file| (&*file.path, file)).collect();
         // Current files first, so that a copy of one is known for a copy.
         for file in listing.iter().rev() {
             if !self.files.contains_key(&file.id) {
                 note(
                     &file.path,
-                    self.adopt(file, &listing, now).or_else(|cause| if file.wanted { Err(cause) } else { Ok(()) }),
+                    self.adopt(file, by_path.get(&*file.stream).copied(), now)
+                        .or_else(|cause| if file.wanted { Err(cause) } else { Ok(()) }),
                 );
             }
         }
@@ -215,7 +217,7 @@ impl Follower {
     }
 
     /// Decides where to begin in a file that is not being followed. A copy of a file that is waits.
-    fn adopt(&mut self, file: &Listed, listing: &[Listed], now: Timestamp) -> io::Result<()> {
+    fn adopt(&mut self, file: &Listed, current: Option<&Listed>, now: Timestamp) -> io::Result<()> {
         let written = Timestamp::from(chrono::DateTime::<chrono::Utc>::from(file.modified));
         let since = self.listed.unwrap_or(now) - Span::MINUTE;
         let backlog =
@@ -255,7 +257,7 @@ impl Follower {
                 (tracked.cursor, tracked.backlog) = (self.loose.remove(index), None);
             } else if !is_current && loose.any(|(_, cursor)| cursor.is_past(&head, file.len)) {
                 tracked.cursor = Cursor::at(&handle, last_line_end(&handle, file.len)?)?;
-            } else if !is_current && is_copy(file, &handle, listing)? {
+            } else if !is_current && is_copy(file, &handle, current)? {
                 return Ok(());
             } else if self.listed.is_none() {
                 let skipped = if file.wanted { file.len.saturating_sub(HISTORY_BYTES) } else { file.len };
@@ -386,8 +388,8 @@ fn gzip_head(file: &Listed) -> io::Result<Vec<u8>> {
 }
 
 /// Whether the file so far holds only what the current file of its stream does.
-fn is_copy(file: &Listed, handle: &File, listing: &[Listed]) -> io::Result<bool> {
-    let Some(current) = listing.iter().find(|other| other.path == file.stream) else { return Ok(false) };
+fn is_copy(file: &Listed, handle: &File, current: Option<&Listed>) -> io::Result<bool> {
+    let Some(current) = current else { return Ok(false) };
     Cursor::at(handle, file.len)?.fits(&open(current)?)
 }
 
