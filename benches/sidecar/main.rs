@@ -7,6 +7,7 @@ mod alerts;
 mod commands;
 mod figures;
 mod fleet;
+mod growth;
 mod load;
 mod logs;
 mod measure;
@@ -23,6 +24,7 @@ const PARTS: &[(&str, fn())] = &[
     ("migrate", moving::migrate),
     ("copy", moving::copy),
     ("jobs", scale::many_jobs),
+    ("growth", growth::ratios),
     ("pages", pages::pages),
     ("figures", figures::month),
     ("logs", logs::follow),

@@ -31,21 +31,6 @@ enum Deadline {
     Settle(Timestamp),
 }
 
-/// How many fire times there are from `first` through `through`, and the last. Past a hundred, the count is an estimate.
-fn count_fire_times(job: &JobState, first: Timestamp, through: Timestamp) -> (u32, Timestamp) {
-    const COUNTED: usize = 100;
-    let fires =
-        std::iter::successors(Some(first), |fire| job.job.fire_after(*fire)).take_while(|fire| *fire <= through);
-    let (count, last) = fires.take(COUNTED).fold((0, first), |(count, _), fire| (count + 1, fire));
-    if count < COUNTED {
-        return (count as u32, last);
-    }
-    let pace = ((last - first) / (COUNTED as i64 - 1)).max(Span::MILLISECOND);
-    let more = (through - last).millis() / pace.millis();
-    let last = job.job.cron().and_then(|cron| cron.latest_by(through)).unwrap_or(last + pace * more);
-    ((COUNTED as u32).saturating_add(more.try_into().unwrap_or(u32::MAX)), last)
-}
-
 impl Engine {
     fn first_deadline(&self, job: &JobState, index: usize) -> Option<(Timestamp, Deadline)> {
         if job.declared.vanished {
@@ -216,7 +201,7 @@ impl Engine {
                 first
             } else {
                 let until = next_met.map_or(through, |met| met - Span::MILLISECOND);
-                let (count, last) = count_fire_times(job, first, until);
+                let (count, last) = job.job.count_fire_times(first, until);
                 job.totals.unobserved += u64::from(count);
                 job.unobserved_until = job.unobserved_until.max(Some(through));
                 first_unseen.get_or_insert(first);
@@ -237,7 +222,7 @@ impl Engine {
     }
 
     /// Before the lane is judged through them.
-    fn record_unmet(
+    pub(super) fn record_unmet(
         &mut self,
         key: JobKey,
         index: usize,

@@ -38,17 +38,21 @@ pub(super) fn has_lost_most(lost: usize, had: usize) -> bool {
 impl Engine {
     /// Starts watching the plan's jobs, and retires those that only an earlier plan had.
     pub(super) fn follow_plan(&mut self, plan: Arc<Plan>) {
-        self.fleet.plan = plan.clone();
+        let before = std::mem::replace(&mut self.fleet.plan, plan.clone());
+        let edited = if std::mem::replace(&mut self.follows_plan, true) { plan.edited_since(&before) } else { None };
+        let is_affected =
+            |job: &JobState| job.declared.vanished || edited.as_ref().is_none_or(|it| it.contains(&job.job.name));
         let mut lost_and_had: BTreeMap<Name, (usize, usize)> = BTreeMap::new();
         for job in self.fleet.jobs.iter() {
             if let Some(file) = &job.declared.file {
                 let (lost, had) = lost_and_had.entry(file.clone()).or_default();
-                (*lost, *had) = (*lost + usize::from(!plan.jobs.contains_key(&job.job.name)), *had + 1);
+                (*lost, *had) =
+                    (*lost + usize::from(is_affected(job) && !plan.jobs.contains_key(&job.job.name)), *had + 1);
             }
         }
         lost_and_had
             .retain(|file, (lost, had)| *lost > 0 && (has_lost_most(*lost, *had) || !plan.files.contains(file)));
-        for key in self.fleet.jobs.keys() {
+        for key in self.fleet.jobs.keys_where(is_affected) {
             let Some(job) = self.fleet.jobs.get(key) else { continue };
             let (was_in, is_in) = (job.declared.file.clone(), plan.jobs.get(&job.job.name).map(|entry| &entry.file));
             match (was_in, is_in) {
@@ -58,7 +62,7 @@ impl Engine {
             }
         }
         for (name, entry) in &plan.jobs {
-            if self.fleet.jobs.key(name).is_none() {
+            if edited.as_ref().is_none_or(|it| it.contains(name)) && self.fleet.jobs.key(name).is_none() {
                 let key = self.add_job(name);
                 self.declare(key, |declared| declared.file = Some(entry.file.clone()));
             }

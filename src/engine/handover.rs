@@ -54,8 +54,7 @@ impl Engine {
     }
 
     fn relist(&mut self, application: &Name, from: &Name, to: &Name) {
-        let listing = self.fleet.instances.of(application).filter(|instance| instance.jobs.contains_key(from));
-        for key in listing.map(Instance::key).collect::<Vec<_>>() {
+        for key in self.fleet.instances.of(application).map(Instance::key).collect::<Vec<_>>() {
             self.fleet.instances.relist(&key, from, to);
         }
     }

@@ -60,7 +60,18 @@ impl Engine {
 
     /// Judges every deadline before `now`. One exactly at `now` can still be met.
     pub fn advance(&mut self, now: Timestamp) {
-        while let Some((deadline, timer)) = self.timers.pop_before(now) {
+        self.advance_some(now, usize::MAX);
+    }
+
+    /// The same, but stops after about `most`. Those of one instant are judged together, since one may explain another.
+    pub fn advance_some(&mut self, now: Timestamp, most: usize) {
+        let (mut judged, mut instant) = (0, Timestamp::MIN);
+        while let Some(next) = self.timers.first().filter(|next| *next < now) {
+            if judged >= most && next > instant {
+                return;
+            }
+            let Some((deadline, timer)) = self.timers.pop_before(now) else { break };
+            (judged, instant) = (judged + 1, deadline);
             self.alerts.now = self.alerts.now.max(deadline);
             match timer {
                 Timer::Job(key, lane) => self.wake_lane(key, lane, deadline),

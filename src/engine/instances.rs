@@ -104,9 +104,8 @@ impl Index {
 
     fn add(&mut self, instance: &Instance) {
         self.marks.extend(Self::marks(instance));
-        if instance.is_live() && !instance.jobs.is_empty() {
-            let listings = self.listings.entry(instance.application.clone()).or_default();
-            instance.jobs.iter().for_each(|(job, first)| *listings.entry((job.clone(), *first)).or_default() += 1);
+        if instance.is_live() {
+            instance.jobs.iter().for_each(|(job, first_due)| self.list(&instance.application, job, *first_due));
         }
     }
 
@@ -114,16 +113,24 @@ impl Index {
         for mark in Self::marks(instance) {
             self.marks.remove(&mark);
         }
-        let (Some(listings), true) = (self.listings.get_mut(&instance.application), instance.is_live()) else { return };
-        for (job, first) in &instance.jobs {
-            match listings.entry((job.clone(), *first)) {
-                Entry::Occupied(mut count) if *count.get() > 1 => *count.get_mut() -= 1,
-                Entry::Occupied(count) => drop(count.remove_entry()),
-                Entry::Vacant(_) => {}
-            }
+        if instance.is_live() {
+            instance.jobs.iter().for_each(|(job, first_due)| self.unlist(&instance.application, job, *first_due));
+        }
+    }
+
+    fn list(&mut self, application: &Name, job: &Name, first_due: Option<Timestamp>) {
+        *self.listings.entry(application.clone()).or_default().entry((job.clone(), first_due)).or_default() += 1;
+    }
+
+    fn unlist(&mut self, application: &Name, job: &Name, first_due: Option<Timestamp>) {
+        let Some(listings) = self.listings.get_mut(application) else { return };
+        match listings.entry((job.clone(), first_due)) {
+            Entry::Occupied(mut count) if *count.get() > 1 => *count.get_mut() -= 1,
+            Entry::Occupied(count) => drop(count.remove_entry()),
+            Entry::Vacant(_) => {}
         }
         if listings.is_empty() {
-            self.listings.remove(&instance.application);
+            self.listings.remove(application);
         }
     }
 
@@ -198,14 +205,14 @@ impl Instances {
     /// Gives one of its jobs another name, at a cost that does not grow with the others.
     pub fn relist(&mut self, key: &InstanceKey, from: &Name, to: &Name) {
         let Some(instance) = self.all.get_mut(key) else { return };
-        let Some(first_due) = instance.jobs.get(from).copied() else { return };
-        let mut others = std::mem::take(&mut instance.jobs);
-        instance.jobs.extend([from, to].into_iter().filter_map(|name| others.remove_entry(name)));
-        self.change(key, |instance| instance.jobs = [(to.clone(), first_due)].into());
-        others.insert(to.clone(), first_due);
-        if let Some(instance) = self.all.get_mut(key) {
-            instance.jobs = others;
+        let Some(first_due) = instance.jobs.remove(from) else { return };
+        let replaced = instance.jobs.insert(to.clone(), first_due);
+        if instance.is_live() {
+            self.index.unlist(&key.0, from, first_due);
+            replaced.into_iter().for_each(|first_due| self.index.unlist(&key.0, to, first_due));
+            self.index.list(&key.0, to, first_due);
         }
+        self.dirty.insert(key.clone());
     }
 
     pub fn get(&self, key: &InstanceKey) -> Option<&Instance> {

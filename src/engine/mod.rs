@@ -43,6 +43,7 @@ mod inventories;
 mod judging;
 mod parts;
 mod sight;
+mod skipping;
 mod snapshot;
 pub mod stored;
 mod surroundings;

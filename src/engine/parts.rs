@@ -28,6 +28,8 @@ pub struct Engine {
     pub(super) outage_notice: Armed,
     /// The config files and applications that have lost most of their jobs, and since when.
     pub(super) vanished: BTreeMap<Name, Timestamp>,
+    /// The jobs have been brought into line with the plan, so the next one changes only what differs.
+    pub(super) follows_plan: bool,
     pub(super) last_run: u64,
     pub(super) last_job: JobId,
     /// The size of all open runs' messages.
@@ -62,6 +64,7 @@ impl Engine {
             timers: Timers::default(),
             outage_notice: Armed::default(),
             vanished: BTreeMap::new(),
+            follows_plan: false,
             last_run: 0,
             last_job: JobId::default(),
             open_text: 0,

@@ -87,6 +87,19 @@ impl Job {
         self.period().map(|period| fire + period).or_else(|| self.cron()?.next_after(fire))
     }
 
+    /// How many fire times there are from `first`, which is one, through `through`, and the last of them.
+    pub fn count_fire_times(&self, first: Timestamp, through: Timestamp) -> (u32, Timestamp) {
+        let (count, last) = match (self.cron(), self.period()) {
+            (Some(cron), _) => cron.count_from(first, through),
+            (None, Some(period)) => {
+                let more = (through - first).millis().max(0) / period.millis().max(1);
+                (more.cast_unsigned() + 1, first + period * more)
+            }
+            (None, None) => (1, first),
+        };
+        (count.try_into().unwrap_or(u32::MAX), last)
+    }
+
     /// The median gap between the fire times after `now`.
     pub fn usual_gap(&self, now: Timestamp) -> Option<Span> {
         let fires = std::iter::successors(self.fire_after(now), |fire| self.fire_after(*fire));
@@ -165,7 +178,7 @@ pub struct PoolSettings {
 }
 
 /// A job's entry in the config file. Most differ only in their expression, and share the rest.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     /// The config file that it is in.
     pub file: Name,
@@ -211,6 +224,24 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The jobs whose entries were added, changed or removed. None if what applies to every job has changed.
+    pub fn edited_since(&self, before: &Self) -> Option<BTreeSet<Name>> {
+        if (&self.patterns, &self.defaults, &self.zone) != (&before.patterns, &before.defaults, &before.zone) {
+            return None;
+        }
+        let (mut edited, mut old) = (BTreeSet::new(), before.jobs.iter().peekable());
+        for (name, entry) in &self.jobs {
+            while let Some((removed, _)) = old.next_if(|(other, _)| *other < name) {
+                edited.insert(removed.clone());
+            }
+            if old.next_if(|(other, _)| *other == name).is_none_or(|(_, was)| was != entry) {
+                edited.insert(name.clone());
+            }
+        }
+        edited.extend(old.map(|(removed, _)| removed.clone()));
+        Some(edited)
+    }
+
     /// The zone of an event's times that have no offset, as far as it and the config file tell.
     pub fn zone_of<'a>(&'a self, event: &'a Event) -> &'a Zone {
         let Event::Job(event) = event else { return &self.zone };

@@ -5,6 +5,7 @@
 
 mod bits;
 mod clock_change;
+mod count;
 mod cron;
 mod days;
 mod describe;

@@ -21,6 +21,8 @@ const WENT_BACK: Span = Span::from_secs(10);
 const UNCOVERED_EVENTS: usize = 300_000;
 const UNCOVERED_EVENTS_PER_JOB: usize = 10;
 const JOBS_AT_ONCE: usize = 512;
+/// The rest of a backlog is left to the turns that follow at once, between which the state can be read.
+const DEADLINES_AT_ONCE: usize = 2_000;
 
 pub struct Core {
     pub engine: Engine,
@@ -168,7 +170,7 @@ impl Core {
             }
             sources_read.iter().for_each(|(source, until)| self.engine.source_read(source, *until));
             if let Some(drained_at) = drained_at {
-                self.engine.advance(drained_at);
+                self.engine.advance_some(drained_at, if is_virtual { usize::MAX } else { DEADLINES_AT_ONCE });
             }
             if let Some(action) = set_aside::alert(&set_aside, &self.engine) {
                 self.apply(Input { received: self.engine.now(), action });

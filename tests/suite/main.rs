@@ -40,6 +40,7 @@ mod retiring;
 mod routing;
 mod scenarios;
 mod sim;
+mod sizes;
 mod status;
 mod storage;
 mod turn;

@@ -124,7 +124,13 @@ fn as_log(name: &str, config: &Config, from: Option<Timestamp>, until: Option<Ti
 impl<W: Write> Replay<W> {
     /// In strides, so that a long silence does not pile up effects.
     fn advance(&mut self, to: Timestamp) -> io::Result<()> {
+        let (began, mut next_look) = (self.core.engine.now(), self.core.engine.now() + Span::DAY);
         while let Some(deadline) = self.core.next_deadline().filter(|deadline| *deadline < to) {
+            // It looks at every job, so it is done less often as the silence goes on.
+            if deadline > next_look {
+                self.core.engine.expect_nothing_until(to);
+                next_look = deadline + (deadline - began) / 4;
+            }
             let now = to.min(deadline.max(self.core.engine.now()) + self.stride);
             self.turn(Turn { drained_at: Some(now), ..Turn::virtual_at(now) })?;
         }
