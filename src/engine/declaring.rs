@@ -14,7 +14,7 @@ use super::parts::Engine;
 use super::stored::{job_key, run_key};
 use super::timers::{Armed, Timer};
 use crate::model::kinds::JobsVanished;
-use crate::model::{HistoryEntry, Job, JobId, Kind, Name, Plan, Subject, limits};
+use crate::model::{HistoryEntry, Job, JobId, Kind, Name, Plan, Subject};
 use crate::time::{Span, Timestamp};
 
 /// A file that is being written, or an application that is starting, is whole again sooner.
@@ -75,7 +75,7 @@ impl Engine {
         if let Some(key) = self.fleet.jobs.key(name) {
             return Some(key);
         }
-        if self.fleet.jobs.len() >= limits::JOBS {
+        if !self.make_room_for_job(name) {
             return None;
         }
         let key = self.add_job(name);

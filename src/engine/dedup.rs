@@ -5,9 +5,13 @@ use std::collections::VecDeque;
 use foldhash::HashSet;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::usual::push_within;
+
 /// Fingerprints are stored and forgotten a page at a time.
 const PAGE: usize = 256;
 const PAGES: usize = 400;
+/// How many each job keeps itself, where busier jobs cannot push them out.
+const OWN: usize = 64;
 
 #[derive(Default)]
 pub struct Dedup {
@@ -25,17 +29,38 @@ pub fn fingerprint(texts: &[&str], numbers: [u64; 2]) -> u64 {
     texts.iter().fold(seed, |seed, text| xxh3_64_with_seed(text.as_bytes(), seed))
 }
 
+/// The fingerprints that one job's events are checked against.
+pub struct Seen<'a> {
+    pub shared: &'a mut Dedup,
+    pub own: &'a mut VecDeque<u64>,
+}
+
+impl Seen<'_> {
+    pub fn contains(&self, fingerprint: u64) -> bool {
+        self.own.contains(&fingerprint) || self.shared.all.contains(&fingerprint)
+    }
+
+    /// False if it was there already.
+    pub fn insert(&mut self, fingerprint: u64) -> bool {
+        let is_new = !self.own.contains(&fingerprint) && self.shared.insert(fingerprint);
+        if is_new {
+            push_within(self.own, fingerprint, OWN);
+        }
+        is_new
+    }
+
+    /// For what is no event, and is not worth a place among the job's own.
+    pub fn note(&mut self, fingerprint: u64) {
+        self.shared.insert(fingerprint);
+    }
+}
+
 impl Dedup {
     pub fn is_empty(&self) -> bool {
         self.pages.is_empty()
     }
 
-    pub fn contains(&self, fingerprint: u64) -> bool {
-        self.all.contains(&fingerprint)
-    }
-
-    /// False if it was there already.
-    pub fn insert(&mut self, fingerprint: u64) -> bool {
+    fn insert(&mut self, fingerprint: u64) -> bool {
         if !self.all.insert(fingerprint) {
             return false;
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::timers::Armed;
-use crate::model::{Name, limits};
+use crate::model::Name;
 use crate::time::{Span, Timestamp};
 
 pub const FORGET_AFTER: Span = Span::DAY;
@@ -21,6 +21,10 @@ pub struct Clock {
 
 #[derive(Clone, Debug, Default)]
 pub struct Host {
+    /// The job, pool or application that first spoke for it.
+    pub owner: Option<Name>,
+    /// When it was first heard.
+    pub(super) since: Timestamp,
     pub heard: Timestamp,
     pub(super) clock: Clock,
     /// The jobs last seen here that have been missed since it was heard.
@@ -71,14 +75,8 @@ impl Hosts {
         };
     }
 
-    /// The hosts to forget before another is added. A hundred, so that a flood of new names does not sort them for each.
-    pub fn surplus(&self) -> Vec<Name> {
-        if self.all.len() < limits::HOSTS {
-            return Vec::new();
-        }
-        let mut by_age: Vec<(Timestamp, &Name)> = self.iter().map(|(name, host)| (host.heard, name)).collect();
-        by_age.sort_unstable();
-        by_age.into_iter().take(limits::HOSTS / 100).map(|(_, name)| name.clone()).collect()
+    pub fn len(&self) -> usize {
+        self.all.len()
     }
 
     /// The hosts that changed or were forgotten since the last snapshot.

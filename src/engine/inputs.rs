@@ -9,7 +9,7 @@ use super::outages::Outage;
 use super::parts::Engine;
 use super::timers::Timer;
 use crate::model::kinds::DeliveryFailing;
-use crate::model::{Action, Control, Input, Kind, Name, Plan, Subject};
+use crate::model::{Action, Control, Input, Kind, Name, Plan, Sender, Subject};
 use crate::time::{Span, Timestamp};
 
 /// cron does not run a job at a fixed time again when the clock steps back by less than this.
@@ -45,7 +45,7 @@ impl Engine {
             Action::ReceiverHealth { receiver, error } => self.receiver_health(receiver, error),
             Action::Unseen { job, through, source } => self.pass_unseen(&job, source.as_ref(), through),
             Action::Clock { host, offset } => {
-                self.hear(Some(&host), self.now());
+                self.hear(Some(&host), None, Sender::default(), self.now());
                 read_clock(&mut self.fleet, Some(&host), None, Reading::Stated(offset), &mut self.alerts);
             }
             Action::Expire { before } => {
@@ -54,6 +54,7 @@ impl Engine {
             }
             Action::Raise(raised) => self.alerts.raise(raised.0, raised.1, self.fleet.context()),
             Action::Resolve(over) => self.alerts.resolve(over.1, over.0.name(), over.0.host.as_ref()),
+            Action::Crowded(crowded) => self.warn_of(*crowded),
             Action::Position { .. } => {}
         }
     }
@@ -79,6 +80,10 @@ impl Engine {
                 Timer::Pool(pool) => self.wake_pool(&pool, deadline),
                 Timer::Instance(instance) => self.wake_instance(&instance, deadline),
                 Timer::Vanished(declarer) => self.review_vanished(&declarer),
+                Timer::Crowded => {
+                    self.room.armed.goes_off(deadline);
+                    self.review_warnings();
+                }
                 Timer::OutageNotice => {
                     self.outage_notice.goes_off(deadline);
                     monitor_gap::announce(&mut self.fleet, &mut self.alerts);

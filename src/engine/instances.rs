@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::dedup::fingerprint;
 use super::keys::{InstanceKey, JobKey};
 use super::timers::Armed;
-use crate::model::{Name, Reporter};
+use crate::model::{Name, Reporter, Sender};
 use crate::time::{Span, Timestamp};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, strum::Display)]
@@ -34,6 +34,7 @@ pub struct Instance {
     /// The polled source that speaks for it.
     pub source: Option<Name>,
     pub liveness: Liveness,
+    pub(super) sender: Sender,
     /// By the names that they have here, each with its first due time.
     pub jobs: BTreeMap<Name, Option<Timestamp>>,
     /// Of its last inventory, so that a heartbeat with no change costs little.

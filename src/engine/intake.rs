@@ -1,12 +1,14 @@
 //! Takes events in: finds each one's job and time, and pairs it with its run.
 
 use super::channel::Channel;
+use super::dedup::Seen;
 use super::detect::clock_skew::{Reading, read_clock};
 use super::instances::instance_print;
 use super::keys::JobKey;
 use super::parts::Engine;
+use super::room::Dropped;
 use super::step::Report;
-use crate::model::{Event, JobEvent, Origin, Phase, Stated, limits};
+use crate::model::{Event, JobEvent, Origin, Phase, Sender, Stated, limits};
 use crate::schedule::Zone;
 use crate::time::{Span, Timestamp};
 
@@ -55,8 +57,8 @@ impl Engine {
                 Event::Job(event) => self.take_job_event(event, arrival),
                 Event::Pool(sample) => {
                     let (time, reading) = arrival.read(sample.at, sample.sent_at, &self.fleet.plan.zone);
-                    self.hear(sample.host.as_ref(), arrival.timed(time));
-                    if let Some(reading) = reading {
+                    self.hear(sample.host.as_ref(), Some(&sample.pool), sample.sender, arrival.timed(time));
+                    if let Some(reading) = reading.filter(|_| !sample.sender.is_guest) {
                         read_clock(&mut self.fleet, sample.host.as_ref(), None, reading, &mut self.alerts);
                     }
                     self.take_sample(sample, time.min(now), arrival.timed(time));
@@ -71,9 +73,16 @@ impl Engine {
         if let Some(reporter) = &event.reporter {
             event.job = self.fleet.jobs.name_within(&reporter.application, &event.job);
         }
-        let key = self.fleet.jobs.meant(&event.job).or_else(|| self.find_or_add(&event.job))?;
+        let key = match self.fleet.jobs.meant(&event.job) {
+            Some(key) => key,
+            None if arrival.origin.source().is_some() && self.turns_away(&event.job) => return None,
+            None => self.find_or_add(&event.job)?,
+        };
         let job = self.fleet.jobs.edit(key)?;
         job.heard = arrival.now;
+        // It stays on its last host until it names another.
+        let is_guest = if event.host.is_some() { event.sender.is_guest } else { job.sender.is_guest };
+        job.sender = Sender { is_guest, ..event.sender };
         if job.source.as_ref() != arrival.origin.source() {
             job.source = arrival.origin.source().cloned();
         }
@@ -102,21 +111,22 @@ impl Engine {
         let Some(job) = self.fleet.jobs.edit(key) else { return };
         let (time, reading) = arrival.read(event.at, event.sent_at, &job.job.zone);
         let (host, timed, is_register) = (event.host.clone(), arrival.timed(time), event.phase == Phase::Register);
-        let reporter = event.reporter.as_deref();
+        let (reporter, sender, name) =
+            (event.reporter.as_deref(), event.sender, host.as_ref().map(|_| job.job.name.clone()));
         let (channel, instance) = (Channel::new(arrival.origin, reporter), instance_print(reporter));
         let report = Report { event, time, timed_from: timed, historical: self.alerts.quiet, channel, instance };
         self.open_text -= job.runs.open.text_bytes();
-        let step = job.runs.pair(&job.job, report, &mut self.dedup);
+        let step = job.runs.pair(&job.job, report, &mut Seen { shared: &mut self.dedup, own: &mut job.prints });
         self.open_text += job.runs.open.text_bytes();
 
-        self.hear(host.as_ref(), timed);
+        self.hear(host.as_ref(), name.as_ref(), sender, timed);
         let reading = match &step {
             Some(step) => step.backwards.map(Reading::Backwards).or(reading),
             None if is_register => reading,
             // A resend carries the times of its first sending.
             None => None,
         };
-        if let Some(reading) = reading {
+        if let Some(reading) = reading.filter(|_| !sender.is_guest) {
             read_clock(&mut self.fleet, host.as_ref(), Some(key), reading, &mut self.alerts);
         }
         if let Some(step) = step {
@@ -136,6 +146,7 @@ impl Engine {
         let (name, now) = (&job.job.name, self.alerts.now);
         self.runaways.retain(|(other, at)| other != name && now - *at < Span::MINUTE);
         self.runaways.push((name.clone(), now));
+        self.room.count(Dropped::OpenRunLimit, 1);
         let oldest = job.runs.open.iter().next().map(|run| run.id);
         oldest.into_iter().for_each(|id| self.time_out(key, id));
     }

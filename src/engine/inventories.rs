@@ -13,7 +13,7 @@ use super::keys::{InstanceKey, JobKey};
 use super::parts::Engine;
 use super::step::Loss;
 use super::timers::Timer;
-use crate::model::{Inventory, Kind, ListedJob, Name, Presence, limits};
+use crate::model::{Inventory, Kind, ListedJob, Name, Presence};
 use crate::time::Timestamp;
 
 /// First due times are left out: they may move with each heartbeat, and only the first counts.
@@ -24,7 +24,7 @@ pub fn inventory_print(jobs: &[ListedJob]) -> u64 {
 
 impl Engine {
     pub(super) fn take_inventory(&mut self, inventory: Inventory) {
-        let Inventory { application, instance: id, host, presence, exclusive, jobs } = inventory;
+        let Inventory { application, instance: id, host, presence, exclusive, jobs, sender } = inventory;
         let (key, now) = ((application.clone(), id.clone()), self.now());
         let (heartbeat, source) = match presence {
             Presence::Heartbeat(interval) => (Some(interval), None),
@@ -41,10 +41,6 @@ impl Engine {
             return;
         }
         if known.is_none() {
-            if self.fleet.instances.len() >= limits::INSTANCES && self.fleet.instances.of(&application).next().is_none()
-            {
-                return;
-            }
             let instances = &self.fleet.instances;
             let replaced: Vec<InstanceKey> = match &source {
                 Some(source) => instances.polled_by(source).cloned().collect(),
@@ -60,11 +56,11 @@ impl Engine {
             self.fleet.instances.put(key.clone(), Some(instance));
         }
         if heartbeat.is_some() {
-            self.hear(host.as_ref(), now);
+            self.hear(host.as_ref(), Some(&application), sender, now);
         }
         let print = inventory_print(&jobs);
         let changed = self.fleet.instances.change(&key, |instance| {
-            (instance.host, instance.heartbeat, instance.source) = (host, heartbeat, source);
+            (instance.host, instance.heartbeat, instance.source, instance.sender) = (host, heartbeat, source, sender);
             (instance.heard, instance.liveness) = (now, Liveness::Live);
             std::mem::replace(&mut instance.inventory_print, print) != print
         });
@@ -84,6 +80,7 @@ impl Engine {
             known.is_live()
                 && known.inventory_print == print
                 && known.host == inventory.host
+                && known.sender == inventory.sender
                 && known.heartbeat.is_some_and(|interval| inventory.presence == Presence::Heartbeat(interval))
         })
     }
@@ -94,12 +91,12 @@ impl Engine {
             return;
         }
         // It may have fallen silent in the instant before this.
-        let (was_live, host) = (instance.is_live(), instance.host.clone());
+        let (was_live, host, sender) = (instance.is_live(), instance.host.clone(), instance.sender);
         instance.heard = now;
         if !was_live {
             self.fleet.instances.change(key, |instance| instance.liveness = Liveness::Live);
         }
-        self.hear(host.as_ref(), now);
+        self.hear(host.as_ref(), Some(&key.0), sender, now);
         self.arm_instance(key);
         self.alerts.resolve(Kind::HostSilent, &key.0, None);
         if !was_live {
@@ -108,8 +105,9 @@ impl Engine {
     }
 
     fn list_jobs(&mut self, instance_key: &InstanceKey, jobs: Vec<ListedJob>) {
-        let take = |instance: &mut Instance| (std::mem::take(&mut instance.jobs), instance.source.clone());
-        let Some((before, source)) = self.fleet.instances.change(instance_key, take) else { return };
+        let take =
+            |instance: &mut Instance| (std::mem::take(&mut instance.jobs), instance.source.clone(), instance.sender);
+        let Some((before, source, sender)) = self.fleet.instances.change(instance_key, take) else { return };
         let (application, now, mut listed) = (&instance_key.0, self.now(), BTreeMap::new());
         for ListedJob { name, settings, first_due, suspended, problem } in jobs {
             let name = self.fleet.jobs.name_within(application, &name);
@@ -120,7 +118,7 @@ impl Engine {
                 declared.vanished &= declared.file.is_some();
             });
             let Some(job) = self.fleet.jobs.touch(key) else { continue };
-            job.source = job.source.take().or(source.clone());
+            (job.source, job.sender) = (job.source.take().or(source.clone()), sender);
             let is_begun_anew = job.owed_from() >= now;
             listed
                 .insert(name.clone(), if is_begun_anew { first_due } else { *before.get(&name).unwrap_or(&first_due) });
@@ -184,7 +182,7 @@ impl Engine {
     fn end_instance(&mut self, key: &InstanceKey, liveness: Liveness) {
         let before = self.fleet.instances.change(key, |instance| std::mem::replace(&mut instance.liveness, liveness));
         let (Some(instance), Some(Liveness::Live)) = (self.fleet.instances.get(key), before) else { return };
-        let (print, host, heard) = (instance.print(), instance.host.clone(), instance.heard);
+        let (print, host, heard, sender) = (instance.print(), instance.host.clone(), instance.heard, instance.sender);
         let last_alive = if instance.heartbeat.is_some() { heard } else { self.alerts.now };
         for job_key in self.fleet.instances.jobs_of(&key.0).collect::<Vec<_>>() {
             let open = self.fleet.jobs.get(job_key).into_iter().flat_map(|job| job.runs.open.of_instance(print));
@@ -197,9 +195,16 @@ impl Engine {
         }
         // A rollback leaves the older instances, whose settings then hold again.
         self.fleet.instances.forget_prints(&key.0);
-        let has_left_host = host.is_some() && self.fleet.instances.on_host(host.as_ref(), None).next().is_none();
-        let pools =
-            self.fleet.pools.iter().filter(|pool| pool.instance == print || (has_left_host && pool.host == host));
+        let has_left_host =
+            host.is_some() && !sender.is_guest && self.fleet.instances.on_host(host.as_ref(), None).next().is_none();
+        // A limited token's instance takes only its own application's pools with it.
+        let is_own = |job| self.fleet.jobs.get(job).is_some_and(|job| job.application() == Some(&key.0));
+        let may_end = |pool: &Name| !sender.is_limited || self.fleet.pools.members(pool).any(is_own);
+        let pools = self
+            .fleet
+            .pools
+            .iter()
+            .filter(|pool| pool.instance == print || (has_left_host && pool.host == host && may_end(&pool.name)));
         pools.map(|pool| pool.key()).collect::<Vec<_>>().iter().for_each(|pool| self.forget_pool(pool));
         if let (Some(host), true) = (&host, has_left_host) {
             self.alerts.end(Kind::ClockSkew, host, Some(host), Ending::Dismissed);

@@ -1,5 +1,7 @@
 //! One job as the engine holds it: its settings, and everything known of it.
 
+use std::collections::VecDeque;
+
 use super::declared::Declared;
 use super::hosts::Clock;
 use super::keys::JobKey;
@@ -11,7 +13,7 @@ use super::pairing::Runs;
 use super::retries::{Part, Retries};
 use super::totals::Totals;
 use super::usual::Usual;
-use crate::model::{Concurrency, Context, Job, JobId, JobSettings, Name, Run};
+use crate::model::{Concurrency, Context, Job, JobId, JobSettings, Name, Run, Sender};
 use crate::time::{Span, Timestamp};
 
 pub struct JobState {
@@ -28,6 +30,10 @@ pub struct JobState {
     pub(super) last_host: Option<Name>,
     /// When it was made, or an event for it last arrived.
     pub(super) heard: Timestamp,
+    /// Of its latest event or inventory.
+    pub(super) sender: Sender,
+    /// The fingerprints of its latest events.
+    pub(super) prints: VecDeque<u64>,
     pub(super) runs: Runs,
     pub(super) ledger: Ledger,
     pub(super) retries: Option<Box<Retries>>,
@@ -59,6 +65,8 @@ impl JobState {
             source: None,
             last_host: None,
             heard: now,
+            sender: Sender::default(),
+            prints: VecDeque::new(),
             runs: Runs::default(),
             ledger,
             retries: None,

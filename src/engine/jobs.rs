@@ -8,7 +8,7 @@ use super::declared::Declared;
 use super::job::JobState;
 use super::keys::JobKey;
 use super::usual::push_within;
-use crate::model::{Job, JobId, Name, Plan, SharedSettings, spelling};
+use crate::model::{Job, JobId, Name, Plan, SharedSettings, limits, spelling};
 use crate::time::Timestamp;
 
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub struct Jobs {
     folded: HashMap<Name, JobKey>,
     /// The latest jobs to run without a schedule, among which a misspelt name would be.
     unscheduled: VecDeque<JobKey>,
+    /// How many jobs each family of names has, where that is not the whole name.
+    families: HashMap<Name, usize>,
     dirty: Vec<JobKey>,
     shared: SharedSettings,
 }
@@ -29,6 +31,11 @@ impl Jobs {
     /// With the retired ones.
     pub fn len(&self) -> usize {
         self.by_name.len()
+    }
+
+    /// How many jobs have names that differ from this only from a number on.
+    pub fn family_size(&self, name: &str) -> usize {
+        self.families.get(limits::family(name)).copied().unwrap_or(0)
     }
 
     pub fn key(&self, name: &str) -> Option<JobKey> {
@@ -125,6 +132,10 @@ impl Jobs {
         }
         self.by_name.insert(job.job.name.clone(), key);
         self.by_id.insert(job.id, key);
+        let family = limits::family(&job.job.name);
+        if family != job.job.name {
+            *self.families.entry(family.into()).or_default() += 1;
+        }
         (job.key, job.dirty) = (key, false);
         self.slots[key.0] = Some(Box::new(job));
         key
@@ -134,6 +145,15 @@ impl Jobs {
         let job = self.slots.get_mut(key.0)?.take()?;
         self.by_name.remove(&job.job.name);
         self.by_id.remove(&job.id);
+        let family = limits::family(&job.job.name);
+        if family != job.job.name
+            && let Some(size) = self.families.get_mut(family)
+        {
+            *size -= 1;
+            if *size == 0 {
+                self.families.remove(family);
+            }
+        }
         let folded = spelling::fold(&job.job.name);
         if self.folded.get(&folded) == Some(&key) {
             self.folded.remove(&folded);

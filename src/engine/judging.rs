@@ -1,5 +1,6 @@
 //! The way of a changed run: onto its fire time, past the detectors, and into the history.
 
+use super::dedup::Seen;
 use super::detect::{Detector, host_silent};
 use super::job::JobState;
 use super::keys::JobKey;
@@ -242,7 +243,12 @@ impl Engine {
             self.open_text += run.message().len();
         }
         let index = job.ledger.lane_index(run.host.as_ref());
-        job.runs.keep(&job.job, run, job.usual.never_starts(), &mut self.dedup);
+        job.runs.keep(
+            &job.job,
+            run,
+            job.usual.never_starts(),
+            &mut Seen { shared: &mut self.dedup, own: &mut job.prints },
+        );
         job.totals.expected += u64::from(job.ledger.lanes[index].prune(&job.job));
     }
 

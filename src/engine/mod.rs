@@ -23,6 +23,7 @@ mod outages;
 mod pairing;
 mod pools;
 mod retries;
+mod room;
 mod step;
 mod suggest;
 mod timers;
@@ -35,6 +36,7 @@ mod detect;
 mod replicas;
 
 // The engine, and what it does.
+mod crowding;
 mod deadlines;
 mod declaring;
 mod inputs;

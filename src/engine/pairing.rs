@@ -1,7 +1,7 @@
 //! Pairs starts with ends, whatever their order, however often they arrive and however many report them.
 
 use super::channel::Channel;
-use super::dedup::{Dedup, fingerprint};
+use super::dedup::{Seen, fingerprint};
 use super::lane::Around;
 use super::open_runs::{NEAR_END, OpenRuns};
 use super::step::{Report, Step};
@@ -46,7 +46,7 @@ enum Match {
 
 impl Runs {
     /// None if the event changes no run.
-    pub fn pair(&mut self, job: &Job, mut report: Report, dedup: &mut Dedup) -> Option<Step> {
+    pub fn pair(&mut self, job: &Job, mut report: Report, dedup: &mut Seen) -> Option<Step> {
         if report.event.phase == Phase::Register || repeats(&report, dedup) {
             return None;
         }
@@ -82,7 +82,7 @@ impl Runs {
     }
 
     /// Takes a run back after a step. `ends_only` says that no start is likely to follow an end.
-    pub fn keep(&mut self, job: &Job, mut run: Box<Run>, ends_only: bool, dedup: &mut Dedup) {
+    pub fn keep(&mut self, job: &Job, mut run: Box<Run>, ends_only: bool, dedup: &mut Seen) {
         if run.status == Status::Running {
             return self.open.put(run);
         }
@@ -106,7 +106,7 @@ impl Runs {
             if *count > limit {
                 let run = self.past.remove(index);
                 if !run.has_start && run.run_id.is_some() {
-                    dedup.insert(ended_alone(&job.name, &run.run_id, run.attempt, run.shard_index()));
+                    dedup.note(ended_alone(&job.name, &run.run_id, run.attempt, run.shard_index()));
                 }
             }
         }
@@ -124,7 +124,7 @@ impl Runs {
         self.open.in_place(event.host.as_ref(), event.shard.map(|shard| shard.index)).rev()
     }
 
-    fn find_by_id(&self, job: &Job, report: &Report, dedup: &Dedup) -> Match {
+    fn find_by_id(&self, job: &Job, report: &Report, dedup: &Seen) -> Match {
         let Report { event, time, channel, .. } = report;
         let with_id = || self.open.with_run_id(event.run_id.as_ref()).rev();
         // Thousands of hosts or shards may share one id. Each looks in its own place first, and a start little further.
@@ -192,7 +192,7 @@ impl Runs {
         }
     }
 
-    fn find_for_end(&self, job: &Job, report: &Report, status: Status, dedup: &mut Dedup) -> Match {
+    fn find_for_end(&self, job: &Job, report: &Report, status: Status, dedup: &mut Seen) -> Match {
         let Report { event, time, channel, .. } = report;
         let print = event.at.map(|_| event_print(report, *time));
         let begun = self.open_in_place(event).find(|run| run.started <= *time && !is_over(run));
@@ -218,7 +218,7 @@ impl Runs {
     }
 
     /// Makes one run of what two channels report, such as cron's log and the wrapper.
-    fn reconcile(&mut self, job: &Job, report: &mut Report, found: Match, dedup: &mut Dedup) -> Match {
+    fn reconcile(&mut self, job: &Job, report: &mut Report, found: Match, dedup: &mut Seen) -> Match {
         let is_failure = report.event.phase == Phase::End(Status::Failure);
         let is_outranked = !report.is_start()
             && report.channel != Channel::DIRECT
@@ -336,7 +336,7 @@ fn is_same_machine(one: &str, other: &str) -> bool {
 }
 
 /// Whether this very event has come before. An end without a run id is left to its caller: alone, each is a run.
-fn repeats(report: &Report, dedup: &mut Dedup) -> bool {
+fn repeats(report: &Report, dedup: &mut Seen) -> bool {
     let Report { event, time, .. } = report;
     match (event.phase, &event.run_id, event.at) {
         (Phase::Register, ..) | (Phase::End(_), None, _) => false,

@@ -13,6 +13,7 @@ use super::job::JobState;
 use super::keys::JobKey;
 use super::outages::Readers;
 use super::pools::Pool;
+use super::room::Room;
 use super::timers::{Armed, Timers};
 use crate::model::{Alert, HistoryEntry, JobId, Kind, Name, Plan};
 use crate::time::Timestamp;
@@ -23,6 +24,7 @@ pub struct Engine {
     pub(super) detectors: Vec<Detectors>,
     pub(super) alerts: Alerts,
     pub(super) dedup: Dedup,
+    pub(super) room: Room,
     pub(super) readers: Readers,
     pub(super) timers: Timers,
     pub(super) outage_notice: Armed,
@@ -60,6 +62,7 @@ impl Engine {
             detectors: Vec::new(),
             alerts: Alerts::new(now),
             dedup: Dedup::default(),
+            room: Room::default(),
             readers: Readers::default(),
             timers: Timers::default(),
             outage_notice: Armed::default(),
@@ -167,6 +170,10 @@ impl Engine {
 
     pub fn hosts(&self) -> impl Iterator<Item = (&Name, &Host)> {
         self.fleet.hosts.iter()
+    }
+
+    pub fn host(&self, name: &str) -> Option<&Host> {
+        self.fleet.hosts.get(name)
     }
 
     /// Each pool on each of its hosts.

@@ -36,6 +36,8 @@ pub struct Pool {
     pub host: Option<Name>,
     pub size: Option<u32>,
     pub sample: Option<Sample>,
+    /// When it was first heard.
+    pub(super) since: Timestamp,
     pub heard: Timestamp,
     /// Since when the samples have shown no free thread, and no fewer than one waiting task if they say.
     pub(super) pressed_since: Option<Timestamp>,
@@ -132,12 +134,8 @@ impl Pools {
         Some(pool)
     }
 
-    /// None past the limit on pools.
-    pub fn find_or_add(&mut self, key: &PoolKey) -> Option<&mut Pool> {
-        if !self.all.contains_key(key) && self.all.len() < limits::POOLS {
-            self.put(key.clone(), Some(Pool { name: key.0.clone(), host: key.1.clone(), ..Pool::default() }));
-        }
-        self.edit(key)
+    pub fn len(&self) -> usize {
+        self.all.len()
     }
 
     pub fn put(&mut self, key: PoolKey, pool: Option<Pool>) {

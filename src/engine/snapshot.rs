@@ -76,6 +76,7 @@ impl Engine {
             .for_each(|key| self.arm_instance(key));
         self.vanished.clone().iter().for_each(|(declarer, since)| self.arm_vanished(declarer, *since));
         self.arm_outage_notice();
+        self.review_warnings();
     }
 
     /// No id is given out again, even if the record of the last ones is lost.

@@ -6,9 +6,10 @@ use super::hosts::{FORGET_AFTER, Host};
 use super::instances::instance_print;
 use super::keys::{JobKey, PoolKey};
 use super::parts::Engine;
-use super::pools::Sample;
+use super::pools::{Pool, Sample};
+use super::room::Dropped;
 use super::timers::Timer;
-use crate::model::{Holder, Kind, Name, Plan, PoolSample, Run};
+use crate::model::{Holder, Kind, Name, Plan, PoolSample, Run, Sender};
 use crate::time::Timestamp;
 
 fn declared_size(plan: &Plan, pool: &Name) -> Option<u32> {
@@ -16,15 +17,22 @@ fn declared_size(plan: &Plan, pool: &Name) -> Option<u32> {
 }
 
 impl Engine {
-    pub(super) fn hear(&mut self, name: Option<&Name>, time: Timestamp) {
+    /// `speaker` is the job, pool or application that has reported from the host.
+    pub(super) fn hear(&mut self, name: Option<&Name>, speaker: Option<&Name>, sender: Sender, time: Timestamp) {
         let Some(name) = name else { return };
+        if sender.is_guest {
+            return self.room.count(Dropped::ForeignHost, 1);
+        }
         if self.fleet.hosts.get(name).is_none() {
-            self.fleet.hosts.surplus().iter().for_each(|oldest| self.forget_host(oldest));
-            self.fleet.hosts.put(name.clone(), Some(Host { heard: time, ..Host::default() }));
+            self.surplus_hosts().iter().for_each(|oldest| self.forget_host(oldest));
+            self.fleet.hosts.put(name.clone(), Some(Host { since: time, heard: time, ..Host::default() }));
             self.arm_host(name, time + FORGET_AFTER);
         }
         let Some(host) = self.fleet.hosts.edit(name) else { return };
         host.heard = host.heard.max(time);
+        if host.owner.is_none() {
+            host.owner = speaker.cloned();
+        }
         if !host.missing.is_empty() {
             host.missing.clear();
             self.alerts.resolve(Kind::HostSilent, name, Some(name));
@@ -61,15 +69,25 @@ impl Engine {
             .dismiss_where(name, |alert| alert.subject.job.is_none() && alert.subject.host.as_ref() == Some(name));
     }
 
+    fn add_pool(&mut self, key: &PoolKey, since: Timestamp) {
+        if self.fleet.pools.get(key).is_none() {
+            self.surplus_pools().iter().for_each(|surplus| self.forget_pool(surplus));
+            self.fleet
+                .pools
+                .put(key.clone(), Some(Pool { name: key.0.clone(), host: key.1.clone(), since, ..Pool::default() }));
+        }
+    }
+
     pub(super) fn take_thread(&mut self, key: JobKey, run: &Run, since: Timestamp) {
         let Some(job) = self.fleet.jobs.get(key).map(|job| &job.job) else { return };
         let (Some(name), false) = (&job.rules.pool, run.manual) else { return };
-        let pool_key = (name.clone(), run.host.clone());
-        let Some(pool) = self.fleet.pools.find_or_add(&pool_key) else { return };
+        let (pool_key, holder) = ((name.clone(), run.host.clone()), Holder { job: job.name.clone(), since });
+        self.add_pool(&pool_key, since);
+        let Some(pool) = self.fleet.pools.edit(&pool_key) else { return };
         if pool.sample.is_none() || pool.size.is_none() {
-            pool.size = declared_size(&self.fleet.plan, name);
+            pool.size = declared_size(&self.fleet.plan, &pool_key.0);
         }
-        pool.take(run.id, Holder { job: job.name.clone(), since });
+        pool.take(run.id, holder);
         self.thread_changed_hands(&pool_key, since);
     }
 
@@ -93,7 +111,8 @@ impl Engine {
     pub(super) fn take_sample(&mut self, sample: PoolSample, at: Timestamp, heard: Timestamp) {
         let PoolSample { active, queued, rejected, .. } = sample;
         let key = (sample.pool, sample.host);
-        let Some(pool) = self.fleet.pools.find_or_add(&key) else { return };
+        self.add_pool(&key, heard);
+        let Some(pool) = self.fleet.pools.edit(&key) else { return };
         if pool.sample.is_some_and(|last| last.at > at) {
             return;
         }

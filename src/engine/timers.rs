@@ -16,6 +16,8 @@ pub enum Timer {
     /// A config file or an application has lost most of its jobs.
     Vanished(Box<Name>),
     OutageNotice,
+    /// A warning about a limit may be over.
+    Crowded,
 }
 
 /// When its owner's timer will go off, if it is set.

@@ -16,7 +16,10 @@ fn jobs(series: &mut Series, value: fn(&JobFigures) -> Option<f64>) {
 }
 
 fn pools(all: &Figures, series: &mut Series, value: fn(&PoolFigures) -> Option<u32>) {
-    all.pools.iter().for_each(|site| series.add(&[&site.pool, &site.host], value(site).map(f64::from)));
+    series
+        .part_of(&all.pools)
+        .iter()
+        .for_each(|site| series.add(&[&site.pool, &site.host], value(site).map(f64::from)));
 }
 
 fn sources(all: &Figures, series: &mut Series, value: fn(&SourceStatus) -> u64) {
@@ -43,7 +46,7 @@ macro_rules! families {
 
 families! {
     "alert_firing", GAUGE, &["kind", "severity", "job_name", "host", "pool", "source", "receiver"], "1 for each open alert.",
-    |all, series| for (subject, kind, severity) in &all.alerts {
+    |all, series| for (subject, kind, severity) in series.part_of(&all.alerts) {
         let about = [&subject.job, &subject.host, &subject.pool, &subject.source, &subject.receiver].map(text);
         series.add(&[kind.into(), severity.into(), about[0], about[1], about[2], about[3], about[4]], 1.0);
     };
@@ -87,9 +90,9 @@ families! {
     |_, series| jobs(series, |job| Some(job.running as f64));
 
     "clock_skew_seconds", GAUGE, &["host"], "The host's clock less tickwatch's.",
-    |all, series| all.hosts.iter().for_each(|(host, _, skew)| series.add(&[host], skew.map(Span::secs_f64)));
+    |all, series| series.part_of(&all.hosts).iter().for_each(|(host, _, skew)| series.add(&[host], skew.map(Span::secs_f64)));
     "host_last_seen_timestamp_seconds", GAUGE, &["host"], "When the host last reported.",
-    |all, series| all.hosts.iter().for_each(|(host, heard, _)| series.add(&[host], heard.secs_f64()));
+    |all, series| series.part_of(&all.hosts).iter().for_each(|(host, heard, _)| series.add(&[host], heard.secs_f64()));
     "pool_size", GAUGE, POOL, "The pool's threads.",
     |all, series| pools(all, series, |site| site.size);
     "pool_active", GAUGE, POOL, "Busy threads, by the latest sample or else by open runs.",
@@ -113,6 +116,8 @@ families! {
     |all, series| series.add(&[], all.jobs.len() as f64);
     "events_total", COUNTER, &["result"], "Events that this process has accepted or rejected.",
     |all, series| [("accepted", all.events.0), ("rejected", all.events.1)].into_iter().for_each(|(result, count)| series.add(&[result], count as f64));
+    "dropped_total", COUNTER, &["reason"], "What was taken in and then not kept, because of a limit or a token's scope.",
+    |all, series| all.dropped.iter().for_each(|(reason, count)| series.add(&[reason], *count as f64));
     "source_up", GAUGE, &["source"], "1 while a log or polled source can be read.",
     |all, series| for name in &all.config.plan.sources {
         let down = all.alerts.iter().any(|(subject, kind, _)| *kind == Kind::SourceDown && subject.source.as_ref() == Some(name));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use crate::config::Config;
 use crate::engine::{Engine, JobState};
@@ -58,6 +59,8 @@ pub struct Figures {
     pub queued: Option<BTreeMap<String, i64>>,
     pub workers: Vec<crate::monitor::WorkerStatus>,
     pub set_aside: u64,
+    /// By reason.
+    pub dropped: Vec<(&'static str, u64)>,
     pub config_ok: bool,
     pub store_ok: bool,
     pub is_leader: bool,
@@ -140,6 +143,11 @@ impl Figures {
             queued: queued.map(BTreeMap::from_iter),
             workers: health.workers(),
             set_aside: monitor.store.count_set_aside(),
+            dropped: live
+                .engine
+                .dropped()
+                .chain([("foreign_pool", monitor.foreign_pools.load(Ordering::Relaxed) as u64)])
+                .collect(),
             config_ok: health.config_error.lock().is_none(),
             store_ok,
             is_leader: monitor.is_leader(),

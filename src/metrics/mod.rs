@@ -1,5 +1,6 @@
 //! `/metrics`. Nothing is held between scrapes: a collector makes each family from a copy of the figures.
 
+mod copies;
 mod families;
 mod figures;
 
@@ -15,7 +16,7 @@ use crate::monitor::Monitor;
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-const JOBS_AT_ONCE: usize = 500;
+const AT_ONCE: usize = 500;
 
 pub struct Family {
     pub name: &'static str,
@@ -30,10 +31,20 @@ struct Series<'a> {
     family: &'static Family,
     /// The jobs to add them for.
     jobs: &'a [JobFigures],
+    /// Where this part of a long family begins.
+    first: usize,
     metrics: Vec<Metric>,
 }
 
+fn part<T>(all: &[T], first: usize) -> &[T] {
+    all.get(first..).unwrap_or_default().chunks(AT_ONCE).next().unwrap_or_default()
+}
+
 impl Series<'_> {
+    fn part_of<'t, T>(&self, all: &'t [T]) -> &'t [T] {
+        part(all, self.first)
+    }
+
     /// An empty label is left out, which to Prometheus is the same.
     fn labelled(&mut self, values: &[&str]) -> &mut Metric {
         let pairs =
@@ -77,11 +88,11 @@ impl Series<'_> {
     }
 }
 
-/// One for each family and each few jobs, so that few series are in memory at a time.
+/// One for each family and each few of its series, so that few series are in memory at a time.
 struct FamilyCollector {
     family: &'static Family,
     figures: Arc<Figures>,
-    first_job: usize,
+    first: usize,
 }
 
 impl Collector for FamilyCollector {
@@ -90,8 +101,9 @@ impl Collector for FamilyCollector {
     }
 
     fn collect(&self) -> Vec<MetricFamily> {
-        let jobs = self.figures.jobs[self.first_job..].chunks(JOBS_AT_ONCE).next().unwrap_or_default();
-        let mut series = Series { family: self.family, jobs, metrics: Vec::with_capacity(jobs.len()) };
+        let jobs = part(&self.figures.jobs, self.first);
+        let mut series =
+            Series { family: self.family, jobs, first: self.first, metrics: Vec::with_capacity(jobs.len()) };
         (self.family.fill)(&self.figures, &mut series);
         if series.metrics.is_empty() {
             return Vec::new();
@@ -107,14 +119,26 @@ impl Collector for FamilyCollector {
 
 /// The text of a scrape, a family at a time.
 pub async fn scrape(monitor: &Monitor) -> impl Iterator<Item = prometheus::Result<String>> + use<> {
-    let figures = Arc::new(Figures::gather(monitor).await);
+    let (copy, lengths) = {
+        let (copy, all) = copies::take(monitor).await;
+        (
+            copy,
+            [
+                ("job_name", all.jobs.len()),
+                ("kind", all.alerts.len()),
+                ("host", all.hosts.len()),
+                ("pool", all.pools.len()),
+            ],
+        )
+    };
     FAMILIES.iter().flat_map(move |family| {
-        let (figures, mut has_heading) = (figures.clone(), false);
-        let jobs = if family.labels.first() == Some(&"job_name") { figures.jobs.len() } else { 1 };
-        (0..jobs).step_by(JOBS_AT_ONCE).map(move |first_job| {
-            let mut text = String::with_capacity(JOBS_AT_ONCE * 100);
-            TextEncoder
-                .encode_utf8(&FamilyCollector { family, figures: figures.clone(), first_job }.collect(), &mut text)?;
+        let (copy, mut has_heading) = (copy.clone(), false);
+        let length =
+            lengths.iter().find(|(label, _)| family.labels.first() == Some(label)).map_or(1, |(_, length)| *length);
+        (0..length).step_by(AT_ONCE).map(move |first| {
+            let figures = copy.lock().clone().ok_or(prometheus::Error::Msg("the scrape was read too slowly".into()))?;
+            let mut text = String::with_capacity(AT_ONCE * 100);
+            TextEncoder.encode_utf8(&FamilyCollector { family, figures, first }.collect(), &mut text)?;
             if has_heading {
                 text.drain(..text.split_inclusive('\n').take(2).map(str::len).sum::<usize>());
             }

@@ -58,6 +58,21 @@ pub struct JobEvent {
     /// The instance that reports it. Most events have none, so it is held apart.
     #[serde(default)]
     pub reporter: Option<Box<Reporter>>,
+    #[serde(default)]
+    pub sender: Sender,
+}
+
+/// Whose token something came with, and how far that reaches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sender {
+    /// Its place in the config's `tokens`.
+    pub token: Option<u16>,
+    /// The token is for some jobs only.
+    #[serde(default)]
+    pub is_limited: bool,
+    /// The host that it names is another team's, so it proves nothing of that host.
+    #[serde(default)]
+    pub is_guest: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -116,4 +131,6 @@ pub struct PoolSample {
     pub rejected: Option<u64>,
     #[serde(default)]
     pub reporter: Option<Box<Reporter>>,
+    #[serde(default)]
+    pub sender: Sender,
 }

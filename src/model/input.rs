@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::kinds::Crowded;
 use super::{Control, Event, Finding, Inventory, Kind, Name, Subject};
 use crate::time::{Span, Timestamp};
 
@@ -62,6 +63,8 @@ pub enum Action {
     /// Opens or updates an alert about tickwatch itself.
     Raise(Box<(Subject, Finding)>),
     Resolve(Box<(Subject, Kind)>),
+    /// A sender has been refused at a limit that its own names have filled.
+    Crowded(Box<Crowded>),
 }
 
 impl Action {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Registration};
+use super::{Name, Registration, Sender};
 use crate::time::{Span, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,8 @@ pub struct Inventory {
     /// It takes the place of any earlier instance of its application on its host.
     pub exclusive: bool,
     pub jobs: Vec<ListedJob>,
+    #[serde(default)]
+    pub sender: Sender,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

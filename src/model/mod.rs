@@ -22,7 +22,7 @@ pub mod text;
 pub use alert::{Alert, Context};
 pub use calendar::{DateRange, Maintenance};
 pub use control::{Control, Matcher, Silence, Target};
-pub use event::{Event, JobEvent, Phase, PoolSample, Registration, Reporter};
+pub use event::{Event, JobEvent, Phase, PoolSample, Registration, Reporter, Sender};
 pub use history::{Counted, HistoryEntry, JobId, Miss, MissKind};
 pub use input::{Action, Input, Origin};
 pub use inventory::{Inventory, ListedJob, Presence};

@@ -32,6 +32,10 @@ pub struct Shared {
     pub health: Health,
     pub(super) core: RwLock<Core>,
     job_count: AtomicUsize,
+    /// How many jobs the requests on their way to the engine may add.
+    pub promised_jobs: AtomicUsize,
+    /// How often a limited token has named a pool that is not its own.
+    pub foreign_pools: AtomicUsize,
     /// Jobs that have just had more runs open than the limit, and when.
     runaways: RwLock<Vec<(Name, Timestamp)>>,
     pub(super) config: watch::Sender<Arc<Config>>,
@@ -59,6 +63,8 @@ impl Monitor {
             health: Health::default(),
             core: RwLock::new(Core::empty(config.clone(), crate::clock::now())),
             job_count: AtomicUsize::new(0),
+            promised_jobs: AtomicUsize::new(0),
+            foreign_pools: AtomicUsize::new(0),
             runaways: RwLock::default(),
             config: watch::Sender::new(config),
             term: watch::Sender::new(None),

@@ -1,29 +1,35 @@
 //! Which events and inventories may come in.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::sync::atomic::Ordering;
 
 use super::caller::Caller;
 use super::error::{Error, ErrorKind, Result};
+use super::places::Places;
 use crate::config::Token;
-use crate::model::{Event, Name, Phase, Reporter, limits};
+use crate::model::{Event, Name, Phase, Registration, Reporter, Sender, limits};
 use crate::monitor::Monitor;
 
 /// Judges the events of one request.
 pub struct Admission<'a> {
     monitor: &'a Monitor,
     token: Option<&'a Token>,
-    /// How many more jobs there may be, unless the request is too small to reach that.
-    room: Option<usize>,
-    new_jobs: HashSet<Name>,
+    sender: Sender,
+    pub places: Places,
     /// Each job's starts less its ends, unless the request is too small for that to matter.
     opened: Option<HashMap<Name, isize>>,
 }
 
 impl<'a> Admission<'a> {
     pub fn new(monitor: &'a Monitor, caller: &'a Caller, most_events: usize) -> Self {
-        let room = Some(limits::JOBS.saturating_sub(monitor.job_count())).filter(|room| most_events > *room);
         let opened = (most_events > 2 * limits::OPEN_RUNS).then(HashMap::new);
-        Self { monitor, token: caller.token(), room, new_jobs: HashSet::new(), opened }
+        Self {
+            monitor,
+            token: caller.token(),
+            sender: caller.sender(),
+            places: Places::new(monitor, most_events),
+            opened,
+        }
     }
 
     pub fn admit(&mut self, mut event: Event) -> Result<Event> {
@@ -32,6 +38,8 @@ impl<'a> Admission<'a> {
                 self.admit_job("job", &mut event.job)?;
                 self.admit_reporter(&mut event.reporter);
                 self.count_run(&event.job, event.phase)?;
+                event.registration.iter_mut().for_each(|said| _ = self.admit_pool(said));
+                event.sender = self.sender_on(&event.host, [&event.job]);
             }
             Event::Pool(sample) => {
                 self.admit_reporter(&mut sample.reporter);
@@ -39,9 +47,42 @@ impl<'a> Admission<'a> {
                     refuse_secret(token, "pool", &sample.pool)?;
                     require_cover(token, "pool", &sample.pool)?;
                 }
+                sample.sender = self.sender_on(&sample.host, []);
             }
         }
         Ok(event)
+    }
+
+    /// A job stays out of a pool that its token does not cover, and is watched all the same. False if it had to.
+    pub fn admit_pool(&self, said: &mut Registration) -> bool {
+        let foreign = said.0.pool.take_if(|pool| self.token.is_some_and(|token| !token.covers(pool)));
+        if foreign.is_some() {
+            self.monitor.foreign_pools.fetch_add(1, Ordering::Relaxed);
+        }
+        foreign.is_none()
+    }
+
+    /// Who is speaking, of these jobs on these hosts.
+    pub fn sender_on<'n>(
+        &self,
+        hosts: impl IntoIterator<Item = &'n Name>,
+        jobs: impl IntoIterator<Item = &'n Name> + Clone,
+    ) -> Sender {
+        let Some(token) = self.token.filter(|_| self.sender.is_limited) else { return self.sender };
+        let is_own = |host: &Name| {
+            let (plan, owner) = {
+                let engine = &self.monitor.live().engine;
+                (engine.plan().clone(), engine.host(host).and_then(|host| host.owner.clone()))
+            };
+            let lists_it = |job| plan.job(job, None).is_ok_and(|job| job.hosts().contains(host));
+            match owner {
+                _ if token.covers(host) => true,
+                Some(owner) if covers_application(token, &owner) => true,
+                _ if plan.listed_hosts.contains(host) => jobs.clone().into_iter().any(lists_it),
+                owner => owner.is_none(),
+            }
+        };
+        Sender { is_guest: !hosts.into_iter().all(is_own), ..self.sender }
     }
 
     /// An event loses a claim that its token may not make, and counts as any other. Senders and log shippers have
@@ -85,18 +126,7 @@ impl<'a> Admission<'a> {
             }
             require_cover(token, field, name)?;
         }
-        let Some(room) = self.room else { return Ok(()) };
-        if self.new_jobs.contains(name) || self.monitor.live().engine.job(name).is_some() {
-            return Ok(());
-        }
-        if self.new_jobs.len() >= room {
-            return Err(Error::invalid(format!(
-                "{field}: there are already the limit of {} jobs: remove some, and keep run ids out of names",
-                limits::JOBS
-            )));
-        }
-        self.new_jobs.insert(name.clone());
-        Ok(())
+        self.places.take(field, name, self.sender)
     }
 
     /// Each event of a job costs more with each run that it has open, and the other jobs would wait.
@@ -137,12 +167,13 @@ fn add_prefix(token: &Token, field: &str, name: &mut Name) -> Result<()> {
 }
 
 /// A token for `billing.*` may speak for `billing`, as well as for `billing.eu`.
+fn covers_application(token: &Token, application: &str) -> bool {
+    ["", ".*", "/*", "-*", "_*"].iter().any(|all_under| token.covers(&format!("{application}{all_under}")))
+}
+
 fn name_application(token: &Token, application: &mut Name) -> Result<()> {
     add_prefix(token, "application", application)?;
-    if [".*", "/*", "-*", "_*"].iter().any(|all_under| token.covers(&format!("{application}{all_under}"))) {
-        return Ok(());
-    }
-    require_cover(token, "application", application)
+    if covers_application(token, application) { Ok(()) } else { require_cover(token, "application", application) }
 }
 
 fn require_cover(token: &Token, field: &str, name: &str) -> Result<()> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::error::{Error, ErrorKind, Result};
 use crate::config::{Config, Scope, Token};
-use crate::model::Name;
+use crate::model::{Name, Sender};
 
 /// The token in use, or nobody.
 #[derive(Clone)]
@@ -27,6 +27,11 @@ impl Caller {
 
     pub fn token(&self) -> Option<&Token> {
         self.token.as_ref().map(|(config, index)| &config.tokens[*index])
+    }
+
+    pub fn sender(&self) -> Sender {
+        let token = self.token.as_ref().and_then(|(_, index)| u16::try_from(*index).ok());
+        Sender { token, is_limited: self.token().is_some_and(|token| token.jobs.is_some()), is_guest: false }
     }
 
     pub fn may(&self, scope: Scope) -> bool {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::caller::Caller;
 use super::error::{Error, ErrorKind, Result};
 use super::jobs::{self, find};
+use super::places::Places;
 use crate::config::{Config, Scope, settings};
 use crate::engine::{Declarer, Engine, JobState};
 use crate::model::{Control, JobSettings, Name, limits};
@@ -50,9 +51,8 @@ pub async fn save(monitor: &Monitor, caller: &Caller, name: &str, settings: JobS
     let (name, settings) = (Name::from(name.trim()), JobSettings { name: None, ..settings });
     check_settings(&monitor.config(), &name, &settings)?;
     let is_new = monitor.live().engine.job(&name).map(require_editable).transpose()?.is_none();
-    if is_new && monitor.job_count() >= limits::JOBS {
-        return Err(Error::invalid(format!("there are already the limit of {} jobs: remove some", limits::JOBS)));
-    }
+    let mut places = Places::new(monitor, 1);
+    places.take("name", &name, caller.sender())?;
     monitor.control(Control::Define(name.clone(), settings.into())).await?;
     Ok(Saved { job: jobs::get(monitor, caller, &name)?, is_new })
 }

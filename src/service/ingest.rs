@@ -6,10 +6,12 @@ use serde::Serialize;
 use super::admission::Admission;
 use super::caller::Caller;
 use super::error::{Error, ErrorKind, Result};
+use super::places::Places;
 use crate::config::Scope;
 use crate::model::{Action, Event, JobEvent, Origin};
 use crate::monitor::{Monitor, Submission, Unavailable};
 use crate::sources::events;
+use crate::time::Timestamp;
 
 /// How many of a request's invalid events its answer lists.
 const LISTED: usize = 1000;
@@ -30,15 +32,41 @@ pub struct Receipt {
 /// A larger body is parsed on another thread, so that small requests do not wait for it.
 const PARSED_IN_PLACE: usize = 16 << 10;
 
+/// A longer request is stored in parts, each before the next is read, so that it takes little memory and others get a turn.
+/// No body that is parsed in place is that long.
+const PART_EVENTS: usize = 10_000;
+
 /// `body` is one event, an array of them, or JSON Lines.
 pub async fn events(monitor: &Monitor, caller: &Caller, body: impl AsRef<[u8]> + Send + 'static) -> Result<Receipt> {
     caller.require(Scope::Ingest)?;
-    let (receipt, submission) = parse_aside(monitor, caller, body, parse).await?;
-    if receipt.accepted > 0 {
-        monitor.send(submission).await?;
-        monitor.health.accept(receipt.accepted);
-    }
+    let (receipt, last) = parse_aside(monitor, caller, body, parse).await?;
+    last.send(monitor).await?;
     Ok(receipt)
+}
+
+/// Some of a request's events, which are stored together.
+struct Part {
+    submission: Submission,
+    events: usize,
+    _places: Places,
+}
+
+impl Part {
+    fn new(received: Timestamp, origin: Origin, events: Vec<Event>, admission: Admission) -> Self {
+        Self {
+            events: events.len(),
+            submission: Submission::new(received, [Action::Events { origin, events }]),
+            _places: admission.places,
+        }
+    }
+
+    async fn send(self, monitor: &Monitor) -> Result<()> {
+        if self.events > 0 {
+            monitor.send(self.submission).await?;
+            monitor.health.accept(self.events);
+        }
+        Ok(())
+    }
 }
 
 pub(super) async fn parse_aside<T: Send + 'static>(
@@ -54,16 +82,27 @@ pub(super) async fn parse_aside<T: Send + 'static>(
     tokio::task::spawn_blocking(move || parse(&monitor, &caller, body.as_ref())).await.map_err(|_| Unavailable)?
 }
 
-fn parse(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<(Receipt, Submission)> {
-    const SHORTEST_EVENT: usize = r#"{"job":"a","event":"end"}"#.len();
+fn parse(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<(Receipt, Part)> {
     if body.trim_ascii().is_empty() {
         return Err(Error::invalid(r#"the body is empty: send, for example, {"job":"backup","event":"end"}"#));
     }
-    let (mut admission, now) = (Admission::new(monitor, caller, body.len() / SHORTEST_EVENT), crate::clock::now());
-    let (mut events, mut receipt, mut index) = (Vec::with_capacity(1 + body.len() / 128), Receipt::default(), 0);
+    let most = memchr::memchr_iter(b'{', body).take(PART_EVENTS).count();
+    let (mut admission, mut now) = (Admission::new(monitor, caller, most), crate::clock::now());
+    let (mut events, mut receipt, mut index) = (Vec::with_capacity(most), Receipt::default(), 0);
+    let mut stored = Ok(());
     // The answer if no event is taken, where the fault is not in the events themselves.
     let mut refusal = None;
     events::read_body(body, now, |event| {
+        if events.len() == PART_EVENTS {
+            let full = std::mem::replace(&mut admission, Admission::new(monitor, caller, 0));
+            let part = Part::new(now, Origin::Batch, std::mem::take(&mut events), full);
+            receipt.accepted += part.events;
+            stored = tokio::runtime::Handle::current().block_on(part.send(monitor));
+            (admission, now) = (Admission::new(monitor, caller, most), crate::clock::now());
+        }
+        if stored.is_err() {
+            return;
+        }
         match event.map_err(Error::invalid).and_then(|event| admission.admit(event)) {
             Ok(event) => events.push(event),
             Err(error) => {
@@ -78,21 +117,21 @@ fn parse(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<(Receipt, Su
         }
         index += 1;
     });
-    if let Some(refusal) = refusal
-        && events.is_empty()
-    {
-        return Err(refusal);
+    stored?;
+    receipt.accepted += events.len();
+    match refusal {
+        Some(refusal) if receipt.accepted == 0 => Err(refusal),
+        _ => Ok((receipt, Part::new(now, Origin::of_request(index), events, admission))),
     }
-    receipt.accepted = events.len();
-    Ok((receipt, Submission::new(now, [Action::Events { origin: Origin::of_request(index), events }])))
 }
 
 /// `event` is what a ping URL said, or why that is invalid.
 pub async fn ping(monitor: &Monitor, caller: &Caller, event: std::result::Result<JobEvent, String>) -> Result<()> {
     caller.require(Scope::Ingest)?;
+    let mut admission = Admission::new(monitor, caller, 1);
     let event = event
         .map_err(Error::invalid)
-        .and_then(|event| Admission::new(monitor, caller, 1).admit(Event::Job(event)))
+        .and_then(|event| admission.admit(Event::Job(event)))
         .inspect_err(|error| monitor.health.reject("http", "ping".into(), &error.message))?;
     monitor.submit([Action::Events { origin: Origin::Single, events: vec![event] }]).await?;
     monitor.health.accept(1);

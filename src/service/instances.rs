@@ -1,5 +1,7 @@
 //! Running reporters: their inventories and goodbyes, and the list of them.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -7,9 +9,11 @@ use super::admission::Admission;
 use super::caller::Caller;
 use super::error::{Error, ErrorKind, Result};
 use super::ingest::parse_aside;
+use super::places::{self, Places};
 use crate::config::Scope;
-use crate::engine::{Engine, Instance, inventory_print};
-use crate::model::{Action, Inventory, Name, Presence, limits};
+use crate::engine::{Instance, inventory_print};
+use crate::model::kinds::Limit;
+use crate::model::{Action, Inventory, Name, Presence, Sender, limits};
 use crate::monitor::Monitor;
 use crate::sources::inventory::{Goodbye, InventoryReceipt, JobProblem, SentInventory, SentJob};
 use crate::views::InstanceView;
@@ -23,7 +27,7 @@ pub async fn report(
     body: impl AsRef<[u8]> + Send + 'static,
 ) -> Result<InventoryReceipt> {
     caller.require(Scope::Ingest)?;
-    let (action, receipt) =
+    let (action, receipt, _places) =
         parse_aside(monitor, caller, body, admit).await.inspect_err(|error| note_refusal(monitor, error))?;
     monitor.submit([action]).await?;
     Ok(receipt)
@@ -44,13 +48,29 @@ fn note_refusal(monitor: &Monitor, error: &Error) {
     monitor.health.reject("http", "inventory".into(), &error.message);
 }
 
-/// At the limit, an instance is taken only if it is known or takes another's place.
-fn check_room(engine: &Engine, application: &Name, id: &Name, sole_on_host: Option<&Name>) -> Result<()> {
+/// At the limit, an instance is taken if it is known or takes another's place, or if it is not of those that filled it.
+fn check_room(
+    monitor: &Monitor,
+    sender: Sender,
+    application: &Name,
+    id: &Name,
+    sole_on_host: Option<&Name>,
+) -> Result<()> {
+    const SHARE: usize = limits::INSTANCES / 10;
+    let engine = &monitor.live().engine;
     let gives_way = |other: &Instance| {
         other.id == *id || !other.is_live() || (sole_on_host.is_some() && other.host.as_ref() == sole_on_host)
     };
     if engine.instance_count() < limits::INSTANCES || engine.instances_of(application).any(gives_way) {
         return Ok(());
+    }
+    let family = limits::family(application);
+    let alike = engine.instances().filter(|it| limits::family(&it.application) == family).count();
+    if alike < SHARE && engine.instance_count() < limits::INSTANCES + SHARE {
+        return Ok(());
+    }
+    if !engine.has_warned_of(Limit::Instances) {
+        places::warn(monitor, Limit::Instances, application, alike as u32, sender);
     }
     let message = format!(
         "there are already the limit of {} instances: keep `instance` the same until the next start",
@@ -59,21 +79,25 @@ fn check_room(engine: &Engine, application: &Name, id: &Name, sole_on_host: Opti
     Err(Error::new(ErrorKind::TooMany, message))
 }
 
-fn admit(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<(Action, InventoryReceipt)> {
+fn admit(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<(Action, InventoryReceipt, Places)> {
     let SentInventory { mut application, instance, host, heartbeat, exclusive, jobs: entries } =
         SentInventory::parse(body).map_err(Error::invalid)?;
     let mut admission = Admission::new(monitor, caller, entries.len());
     admission.admit_application(&mut application)?;
-    check_room(&monitor.live().engine, &application, &instance, host.as_ref().filter(|_| exclusive))?;
+    check_room(monitor, caller.sender(), &application, &instance, host.as_ref().filter(|_| exclusive))?;
 
     let (config, mut names) = (monitor.config(), foldhash::HashSet::<Name>::default());
-    let mut admit_job = |entry| {
-        let mut job = SentJob::read(entry)?;
+    let mut admit_job = |entry: String| {
+        let mut job = SentJob::read(&entry)?;
         admission.admit_job("name", &mut job.name).map_err(|error| error.message)?;
         if !names.insert(job.name.clone()) {
             return Err(format!("name: `{}` is listed twice, and the first counts", job.name));
         }
-        Ok(job.into_listed(&config.plan))
+        let (mut job, mut fault) = job.into_listed(&config.plan);
+        if !admission.admit_pool(&mut job.settings) {
+            fault.get_or_insert("pool: this token may not report for it: add it to the token's `jobs`".into());
+        }
+        Ok((job, fault))
     };
     let (mut jobs, mut problems) = (Vec::with_capacity(entries.len()), Vec::new());
     for (index, entry) in entries.into_iter().enumerate() {
@@ -92,7 +116,11 @@ fn admit(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<(Action, Inv
     problems.truncate(PROBLEMS_LISTED);
     let receipt = InventoryReceipt { jobs: jobs.len(), problems };
     let presence = Presence::Heartbeat(heartbeat);
-    Ok((shortened(monitor, Inventory { application, instance, host, presence, exclusive, jobs }), receipt))
+    let hosts: BTreeSet<&Name> =
+        jobs.iter().flat_map(|job| job.settings.0.hosts.iter().flatten()).chain(&host).collect();
+    let sender = admission.sender_on(hosts, jobs.iter().map(|job| &job.name));
+    let inventory = Inventory { application, instance, host, presence, exclusive, jobs, sender };
+    Ok((shortened(monitor, inventory), receipt, admission.places))
 }
 
 /// A fleet's heartbeats would otherwise be most of what is written. Only the leader's view is never behind.

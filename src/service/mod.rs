@@ -12,6 +12,7 @@ pub mod ingest;
 pub mod instances;
 pub mod jobs;
 mod paging;
+mod places;
 pub mod runs;
 pub mod schedules;
 pub mod silences;

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::de::{IgnoredAny, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::scalar::Scalar;
 use crate::model::{
-    Concurrency, Details, Event, Job, JobEvent, JobSettings, Name, Phase, PoolSample, Reporter, Shard, Stated, Status,
-    limits,
+    Concurrency, Details, Event, Job, JobEvent, JobSettings, Name, Phase, PoolSample, Reporter, Sender, Shard, Stated,
+    Status, limits,
 };
 use crate::schedule::{Dialect, Zone};
 use crate::time::{Span, Timestamp};
@@ -104,20 +105,38 @@ pub fn read_body(body: &[u8], now: Timestamp, mut each: impl FnMut(Result<Event,
     let (text, ..) = encoding_rs::UTF_8.decode(body);
     let text = text.trim();
     let mut one = |json: &str| each(SentEvent::parse(json).and_then(|written| written.check(now)));
+    // Each form is read twice, so that nothing is taken from a broken one and no list of its items is held.
     if text.starts_with('[') {
-        return match serde_json::from_str::<Vec<&RawValue>>(text) {
-            Ok(items) => items.into_iter().for_each(|item| one(item.get())),
-            Err(cause) => each(Err(format!("not a JSON array: {cause}"))),
-        };
+        let whole = serde_json::from_str::<IgnoredAny>(text);
+        let read = whole.and_then(|_| serde_json::Deserializer::from_str(text).deserialize_seq(EachItem(&mut one)));
+        return read.unwrap_or_else(|cause| each(Err(format!("not a JSON array: {cause}"))));
     }
     // An object that is laid out over several lines has a first line that does not close it.
-    if text.split_once('\n').is_some_and(|(first, _)| !first.trim_end().ends_with('}')) {
-        let objects: Result<Vec<&RawValue>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
-        if let Ok(objects) = objects {
-            return objects.into_iter().for_each(|object| one(object.get()));
-        }
+    let objects = || serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
+    if text.split_once('\n').is_some_and(|(first, _)| !first.trim_end().ends_with('}'))
+        && objects().all(|it| it.is_ok())
+    {
+        return objects().flatten().for_each(|object| one(object.get()));
     }
     text.lines().filter(|line| !line.trim().is_empty()).for_each(one);
+}
+
+/// Calls a function with the text of each item of an array.
+pub(super) struct EachItem<F>(pub F);
+
+impl<'de, F: FnMut(&'de str)> Visitor<'de> for EachItem<F> {
+    type Value = ();
+
+    fn expecting(&self, to: &mut std::fmt::Formatter) -> std::fmt::Result {
+        to.write_str("an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
+        while let Some(item) = items.next_element::<&RawValue>()? {
+            self.0(item.get());
+        }
+        Ok(())
+    }
 }
 
 fn field<T>(name: &str, value: Result<T, String>) -> Result<T, String> {
@@ -150,6 +169,9 @@ pub fn check_ahead(at: Option<Stated>, now: Timestamp) -> Result<Option<Stated>,
 }
 
 fn nested<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>, shape: &str) -> Result<Option<T>, String> {
+    if raw.is_some_and(|raw| raw.get().len() > limits::NESTED_BYTES) {
+        return Err(format!("is larger than the limit of {} KiB", limits::NESTED_BYTES >> 10));
+    }
     raw.map(|raw| serde_json::from_str(raw.get())).transpose().map_err(|cause| {
         let cause = cause.to_string();
         format!("{}; write it as {shape}", cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause))
@@ -201,6 +223,7 @@ impl<'a> SentEvent<'a> {
                     at,
                     sent_at,
                     reporter: self.reporter(),
+                    sender: Sender::default(),
                 }));
             }
         };
@@ -236,6 +259,7 @@ impl<'a> SentEvent<'a> {
             duration,
             attempt,
             reporter: self.reporter(),
+            sender: Sender::default(),
         }))
     }
 

@@ -2,9 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
+use super::events::EachItem;
 use crate::config::settings;
 use crate::model::{JobSettings, ListedJob, Name, Plan, limits, text};
 use crate::time::{Span, Timestamp};
@@ -36,7 +37,8 @@ pub struct SentInventory {
     pub exclusive: bool,
     /// All that it has. Each is read alone, so that a bad one spoils no other.
     #[schemars(with = "Vec<SentJob>")]
-    pub jobs: Vec<Value>,
+    #[serde(deserialize_with = "texts")]
+    pub jobs: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -89,6 +91,13 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, String> {
     Ok(value)
 }
 
+/// Keeps one more than there may be, which is enough to refuse them.
+fn texts<'de, D: Deserializer<'de>>(array: D) -> Result<Vec<String>, D::Error> {
+    let mut texts = Vec::new();
+    array.deserialize_seq(EachItem(|text: &str| texts.extend((texts.len() <= MOST_JOBS).then(|| text.to_owned()))))?;
+    Ok(texts)
+}
+
 fn check_name(field: &str, name: &mut Name) -> Result<(), String> {
     limits::check_name(name).map_err(|problem| format!("{field}: {problem}"))?;
     *name = name.trim().into();
@@ -126,8 +135,11 @@ impl Goodbye {
 
 impl SentJob {
     /// Fails only for an entry with no name, which is no job.
-    pub fn read(entry: Value) -> Result<Self, String> {
-        let Value::Object(mut fields) = entry else {
+    pub fn read(entry: &str) -> Result<Self, String> {
+        if entry.len() > limits::NESTED_BYTES {
+            return Err(format!("is larger than the limit of {} KiB", limits::NESTED_BYTES >> 10));
+        }
+        let Ok(Value::Object(mut fields)) = serde_json::from_str(entry) else {
             return Err(r#"not an object: write it as {"name":"backup","cron":"0 2 * * *"}"#.into());
         };
         let mut job = Self::default();

@@ -93,14 +93,3 @@ fn a_declared_size_past_the_limit_is_refused_before_it_is_sent() {
     stream.read_exact(&mut status).unwrap();
     assert_eq!(&status, b"HTTP/1.1 413");
 }
-
-#[test]
-fn jobs_and_hosts_stop_at_their_limits() {
-    let sidecar = Sidecar::start("");
-    let events =
-        (0..100_001).map(|job| format!(r#"{{"job":"j{job}","event":"register","host":"h{}"}}"#, job.min(10_500)));
-    let answer = sidecar.post("/api/v1/events", events.collect::<Vec<_>>().join("\n")).json();
-    assert!(answer["accepted"] == 100_000 && answer["rejected"][0]["error"].as_str().unwrap().contains("100000 jobs"));
-    assert_eq!((sidecar.get("/ping/j7").status, sidecar.get("/ping/another").status), (200, 400));
-    assert!((9000..=10_000).contains(&sidecar.list("/api/v1/hosts", "hosts").len()));
-}

@@ -113,6 +113,7 @@ fn a_renamed_job_keeps_its_history_and_baseline() {
 fn inventory(application: &str, instance: &str, jobs: &[&str]) -> Inventory {
     let settings = || JobSettings { every: Some(Span::MINUTE), ..JobSettings::default() }.into();
     Inventory {
+        sender: Default::default(),
         application: application.into(),
         instance: instance.into(),
         host: Some(instance.into()),

@@ -31,6 +31,7 @@ mod ingest;
 mod instances;
 mod layers;
 mod lifecycle;
+mod limits;
 mod log_formats;
 mod log_hosts;
 mod logs;

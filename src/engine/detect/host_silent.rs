@@ -28,7 +28,7 @@ pub fn explain_miss(
         // A live instance, such as XXL-JOB's admin, does the firing. Where the job last ran says nothing.
         listed_host?;
     }
-    let name = listed_host.or(job.last_host())?;
+    let name = listed_host.or(job.last_host()).filter(|_| !job.sender.is_guest)?;
     let host = fleet.hosts.edit(name).filter(|host| host.heard < fire)?;
     let is_new = host.missing.insert(job.job.name.clone());
     let (heard, count) = (host.heard, host.missing.len());

@@ -53,6 +53,7 @@ macro_rules! stored_as_they_are {
 stored_as_they_are!(
     bool,
     u8,
+    u16,
     u32,
     u64,
     i32,

@@ -87,7 +87,14 @@ stored! {
         until: Timestamp,
         announced: bool,
     }
+    Sender of model::Sender {
+        token: Option<u16>,
+        is_limited: bool,
+        is_guest: bool,
+    }
     Host of hosts::Host {
+        owner: Option<Name>,
+        since: Timestamp,
         heard: Timestamp,
         clock: Clock,
         missing: BTreeSet<Name>,
@@ -101,6 +108,7 @@ stored! {
         host: Option<Name>,
         size: Option<u32>,
         sample: Option<Sample>,
+        since: Timestamp,
         heard: Timestamp,
         pressed_since: Option<Timestamp>,
         held: Vec<(u64, Holder)>,
@@ -134,6 +142,7 @@ stored! {
         liveness: u8,
         jobs: BTreeMap<Name, Option<Timestamp>>,
         inventory_print: u64,
+        sender: Sender,
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::convert::{Convert, is_default, stored};
-use super::fleet::Clock;
+use super::fleet::{Clock, Sender};
 use crate::engine::detect::Detectors;
 use crate::engine::job::JobState;
 use crate::engine::retries::{Part, Retries};
@@ -25,6 +25,10 @@ pub struct Job {
     #[serde(skip_serializing_if = "is_default")]
     pub last_host: Option<Name>,
     pub heard: Timestamp,
+    #[serde(skip_serializing_if = "is_default")]
+    pub sender: Sender,
+    #[serde(skip_serializing_if = "is_default")]
+    pub prints: VecDeque<u64>,
     pub runs: Runs,
     pub ledger: Ledger,
     /// Each with the time until which its retry may start.
@@ -189,6 +193,8 @@ impl Job {
             source: job.source.clone(),
             last_host: job.last_host.clone(),
             heard: job.heard,
+            sender: job.sender.convert(),
+            prints: job.prints.clone(),
             runs: job.runs.convert(),
             ledger: job.ledger.convert(),
             retries: awaited.map(|(part, (until, failed))| (part.clone(), *until, failed.convert())).collect(),
@@ -210,6 +216,8 @@ impl Job {
             source: self.source,
             last_host: self.last_host,
             heard: self.heard,
+            sender: self.sender.convert(),
+            prints: self.prints,
             runs: self.runs.convert(),
             ledger: self.ledger.convert(),
             usual: self.usual.convert(),

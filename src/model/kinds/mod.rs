@@ -115,5 +115,5 @@ kinds! {
     DeliveryFailing in delivery_failing: DeliveryFailing;
     StoreDown in store_down: StoreDown;
     JobsVanished in jobs_vanished: JobsVanished;
-    MonitorFault in monitor_fault: SetAside, WorkerDying, ConfigUnreadable;
+    MonitorFault in monitor_fault: SetAside, WorkerDying, ConfigUnreadable, Crowded;
 }

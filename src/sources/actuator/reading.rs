@@ -127,6 +127,7 @@ pub fn read(
         _ => format!("{}-{}", text::clip(source, 100), responses.asked.millis()).into(),
     };
     let inventory = Inventory {
+        sender: Default::default(),
         application: application.clone(),
         instance: instance.clone(),
         host: Some(host.clone()),

@@ -29,6 +29,8 @@ pub fn convert(
     let failed = failed.map(|streak| (streak.last.fire.unwrap_or(streak.last.started), part(streak)));
     let job = stored::Job {
         former_ids: Vec::new(),
+        sender: Default::default(),
+        prints: Default::default(),
         declared: declared(name, old, config)?,
         schedule_print: old.schedule_print,
         source: old.source.clone(),
