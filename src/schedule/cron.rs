@@ -55,9 +55,8 @@ impl Cron {
         self.timing == other.timing && self.zone == other.zone
     }
 
-    /// Whether both fire at one instant, among their next few thousand after `after`.
-    pub fn fires_with(&self, other: &Self, after: Timestamp) -> bool {
-        const STEPS: usize = 2000;
+    /// Whether both fire at one instant, among that many of their fire times after `after`.
+    pub fn fires_with(&self, other: &Self, after: Timestamp, fires: usize) -> bool {
         if let (Timing::Calendar(ours, _), Timing::Calendar(theirs, _)) = (&self.timing, &other.timing)
             && self.zone == other.zone
             && (ours.minutes & theirs.minutes == 0 || ours.hours & theirs.hours == 0)
@@ -66,7 +65,7 @@ impl Cron {
         }
         let (mut ahead, mut behind) = (self, other);
         let Some(mut fire) = ahead.next_after(after) else { return false };
-        for _ in 0..STEPS {
+        for _ in 0..fires {
             match behind.next_after(fire - Span::SECOND) {
                 Some(next) if next == fire => return true,
                 Some(next) => (fire, ahead, behind) = (next, behind, ahead),

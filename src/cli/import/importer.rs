@@ -14,6 +14,9 @@ use crate::model::{Job, JobSettings, Name, limits, text};
 use crate::schedule::Zone;
 use crate::time::{Span, Timestamp};
 
+/// How far ahead two schedules are searched for a fire time that they share.
+const FIRES_COMPARED: usize = 2000;
+
 /// A job's grace when none is set. A scheduler's own delays come on top of it.
 pub const USUAL_GRACE: Span = Span::from_mins(2);
 /// Bounds the work on a command that very many lines share.
@@ -115,7 +118,8 @@ impl Importer {
         let others = self.commands.entry(command.split_whitespace().collect::<Vec<_>>().join(" ")).or_default();
         let is_rival = |other: &Job| {
             let users_differ = job.rules.user.as_ref().zip(other.rules.user.as_ref()).is_some_and(|(a, b)| a != b);
-            !users_differ && other.cron().is_some_and(|other| other.fires_with(cron, Timestamp::default()))
+            !users_differ
+                && other.cron().is_some_and(|other| other.fires_with(cron, Timestamp::default(), FIRES_COMPARED))
         };
         if let Some((first, _)) = others.iter().take(MOST_COMPARED).find(|(_, other)| is_rival(other)) {
             let fix = "end each line with its own `# label`, or list their machines under that job's `hosts`";

@@ -33,7 +33,7 @@ impl Evidence for DeliveryFailing {
         let name = words.name();
         Diagnosis::new(
             format!("Alerts cannot be delivered to receiver {name}: {error}."),
-            "They are kept and tried again for 24 h: check that service and its settings.",
+            "Check that service and its settings. An alert that reached nobody there is tried again for 24 h.",
         )
     }
 
@@ -42,7 +42,7 @@ impl Evidence for DeliveryFailing {
         let name = words.name();
         Diagnosis::new(
             format!("告警无法送达接收方 {name}：{error}。"),
-            "告警会保留并重试 24 小时：请检查该服务和它的配置。",
+            "请检查该服务和它的配置。完全未送达的告警会重试 24 小时。",
         )
     }
 }

@@ -52,6 +52,10 @@ impl LastPoll {
         self.started.is_some()
     }
 
+    fn open_since(&self) -> Option<Timestamp> {
+        if self.running { self.started } else { None }
+    }
+
     /// Whether the application has lost what it knew of the task.
     pub fn is_forgotten(&self, task: &Task) -> bool {
         // The next time jitters, so only a leap shows that a fire time has passed.
@@ -61,7 +65,7 @@ impl LastPoll {
 
     /// Fails the open run, and begins afresh.
     pub fn restart(&mut self, task: &Task, polls: Between, change: &mut Change) {
-        if let Some(started) = self.started.filter(|_| self.running) {
+        if let Some(started) = self.open_since() {
             let end = change.tell(task, Phase::End(Status::Failure), started, polls.before.max(started));
             end.details_mut().add_message(RESTARTED);
         }
@@ -70,7 +74,7 @@ impl LastPoll {
 
     /// The latest run as far as a timer reveals it, for Boot 3.2 and 3.3.
     pub fn infer(&self, timer: &Timer, now: Timestamp) -> Option<Execution> {
-        let (ended, open) = (timer.totals.since(self.totals), self.started.filter(|_| self.running));
+        let (ended, open) = (timer.totals.since(self.totals), self.open_since());
         // Placed just before the open run, one from long ago would look like a second run of its fire time.
         let is_of_unknown_age = timer.is_running && !self.has_run();
         let (Some(mean), false) = (ended.mean(), is_of_unknown_age) else {
@@ -97,7 +101,7 @@ impl LastPoll {
             return;
         };
         let ended = totals.map(|totals| totals.since(self.totals)).unwrap_or_default();
-        let open = self.started.filter(|_| self.running);
+        let open = self.open_since();
         let overtaken = open.filter(|started| *started != last.started);
         if let Some(started) = overtaken {
             let status = earlier_outcome(ended, last.status);

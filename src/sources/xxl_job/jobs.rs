@@ -9,8 +9,6 @@ use crate::time::{Span, Timestamp};
 
 /// The executor enforces its timeout and reports a failure. A run is stuck only if that report does not come.
 const TIMEOUT_REPORT: Span = Span::MINUTE;
-/// The tables hold whole seconds, so a short run can seem two seconds longer than the last.
-const SLOW_FLOOR: Span = Span::from_secs(3);
 /// The admin begins a schedule well within this, so a later first fire time is another schedule's.
 const LEAD: Span = Span::MINUTE;
 
@@ -42,7 +40,6 @@ pub fn listed(name: Name, job: &JobRow, zone: &Zone, planned: Option<Timestamp>,
         retries: Some(job.retries.try_into().unwrap_or(0)),
         // Not `Skip` for "discard later": it is the executor that discards, so the admin still owes each fire time a row.
         concurrency: Some(Concurrency::Forbid),
-        slow_floor: Some(SLOW_FLOOR),
         owner: (!job.author.is_empty()).then(|| job.author.as_str().into()),
         description: (!job.description.is_empty()).then(|| job.description.as_str().into()),
         labels: Some(labels),

@@ -140,16 +140,7 @@ fn may_share_host(one: &Job, other: &Job) -> bool {
 
 /// Without two cron schedules, nothing says which job was due.
 fn may_fire_together(one: &Job, other: &Job, now: Timestamp, fires: usize) -> bool {
-    let (Some(mut one), Some(mut other)) = (one.cron(), other.cron()) else { return true };
-    let Some(mut fire) = one.next_after(now) else { return false };
-    for _ in 0..fires {
-        match other.next_after(fire - Span::MILLISECOND) {
-            Some(next) if next == fire => return true,
-            Some(next) => (fire, one, other) = (next, other, one),
-            None => break,
-        }
-    }
-    false
+    one.cron().zip(other.cron()).is_none_or(|(one, other)| one.fires_with(other, now, fires))
 }
 
 /// For each job whose lines could be another's, what to do about it. The command is left out: it may hold a password.
