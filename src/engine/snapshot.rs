@@ -10,6 +10,9 @@ use super::stored::{self, Convert, Record, UnreadableRecord};
 use crate::model::{JobId, Name, Plan};
 use crate::time::Timestamp;
 
+/// Each needs those before it.
+const SORTS: [&str; 8] = ["engine", "job", "run", "alert", "host", "pool", "instance", "dedup"];
+
 /// The two names of a key, of which the second may be absent.
 fn two_names(text: &str) -> (Name, Option<Name>) {
     let (first, second) = text.split_once('\n').unwrap_or((text, ""));
@@ -22,14 +25,30 @@ fn numbered(text: &str) -> Option<(JobId, &str)> {
 }
 
 impl Engine {
+    /// Splits a whole checkpoint into parts that can be absorbed, and freed, one after the other.
+    pub fn in_parts(records: Vec<Record>) -> impl Iterator<Item = Vec<Record>> {
+        // More than there are pages of fingerprints, which must come together.
+        const PART: usize = 1000;
+        let mut sorted: [Vec<Vec<Record>>; SORTS.len() + 1] = Default::default();
+        for record in records.into_iter().filter(|record| record.data.is_some()) {
+            let sort = SORTS.iter().position(|sort| record.key.split('/').next() == Some(sort));
+            let parts = &mut sorted[sort.unwrap_or(SORTS.len())];
+            match parts.last_mut() {
+                Some(part) if part.len() < PART => part.push(record),
+                _ => parts.push(vec![record]),
+            }
+        }
+        sorted.into_iter().flatten()
+    }
+
     /// Takes stored records in place of what is held, and returns those that cannot be read. Others' records are passed over.
     ///
     /// A job whose record cannot be read starts afresh under its id. The plan's changes since the records were taken
     /// have effect at the next [`Engine::configure`]; until then a job whose schedule was edited owes nothing.
     pub fn absorb(&mut self, records: &[Record]) -> Vec<UnreadableRecord> {
         let (mut unreadable, mut pages) = (Vec::new(), Vec::new());
-        // Each needs those before it, and what is gone makes way for what has taken its name.
-        for sort in ["engine", "job", "run", "alert", "host", "pool", "instance", "dedup"] {
+        // What is gone makes way for what has taken its name.
+        for sort in SORTS {
             for is_gone in [true, false] {
                 for record in records.iter().filter(|record| record.data.is_none() == is_gone) {
                     let (own_sort, rest) = record.key.split_once('/').unwrap_or((&record.key, ""));

@@ -34,6 +34,13 @@ impl Leader {
         Ok(leader)
     }
 
+    async fn read(&self, panic: Option<Box<Panic>>) -> store::Result<TakeOver> {
+        let store = &self.monitor.store;
+        let ((records, revision), inbox) = (store.records(0).await?, store.inbox().await?);
+        let (latest, config, now) = (store.latest().await?, self.monitor.config(), clock::now());
+        Ok(TakeOver { config, records, revision, latest, inbox, now, awaits_sources: true, panic })
+    }
+
     /// Makes a new core from the last checkpoint and the inbox, and commits what it has done.
     async fn load(&self, mut panic: Option<Box<Panic>>) -> store::Result<()> {
         let (monitor, store) = (&self.monitor, &self.monitor.store);
@@ -41,10 +48,11 @@ impl Leader {
             if let Some(panic) = &panic {
                 tracing::error!("a turn has failed ({}): loading the state again, to find the cause", panic.cause);
             }
-            let ((records, revision), inbox) = (store.records(0).await?, store.inbox().await?);
-            let (latest, config, now) = (store.latest().await?, monitor.config(), clock::now());
-            let taken = TakeOver { config, records, revision, latest, inbox, now, awaits_sources: true, panic }.run();
-            let TakenOver { core, last_run, set_aside } = taken.map_err(store::Error::Refused)?;
+            let at_once = if panic.is_none() { self.read(None).await?.run_once() } else { None };
+            let TakenOver { core, last_run, set_aside } = match at_once {
+                Some(taken) => taken,
+                None => self.read(panic).await?.run().map_err(store::Error::Refused)?,
+            };
             store.drop_runs_after(last_run.unwrap_or(u64::MAX)).await?;
             set_aside.into_iter().for_each(|item| store.report(item));
             monitor.replace_core(core);

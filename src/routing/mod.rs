@@ -7,6 +7,7 @@ pub mod stored;
 mod tracked;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 pub use audience::{audience, job_target, wants};
 use causes::Cause;
@@ -19,11 +20,12 @@ use crate::engine::{AlertChange, Change, Engine, Record, UnreadableRecord};
 use crate::model::{Alert, Control, Kind, Name, Notice, Silence, Subject};
 use crate::time::Timestamp;
 
-type Key = (Kind, Subject);
+/// Shared, since each index holds it.
+type Key = Arc<(Kind, Subject)>;
 
 #[derive(Default)]
 pub struct Router {
-    alerts: BTreeMap<Key, TrackedAlert>,
+    alerts: BTreeMap<Key, Box<TrackedAlert>>,
     /// The open ones by id.
     open: BTreeMap<u64, Key>,
     timers: BTreeSet<(Timestamp, Key)>,
@@ -60,7 +62,7 @@ pub struct Suppression {
 }
 
 fn key(alert: &Alert) -> Key {
-    (alert.kind(), alert.subject.clone())
+    Arc::new((alert.kind(), alert.subject.clone()))
 }
 
 impl Router {
@@ -84,7 +86,7 @@ impl Router {
         let mut records = Vec::new();
         for key in std::mem::take(&mut self.dirty) {
             records.push(match self.alerts.get(&key) {
-                Some(tracked) => StoredAlert::from(tracked.clone()).record(),
+                Some(tracked) => StoredAlert::from(TrackedAlert::clone(tracked)).record(),
                 None => Record { key: stored::alert_key(key.0, &key.1), data: None },
             });
         }
@@ -98,7 +100,7 @@ impl Router {
     }
 
     fn take(&mut self, key: &Key) -> Option<TrackedAlert> {
-        let tracked = self.alerts.remove(key)?;
+        let tracked = *self.alerts.remove(key)?;
         if self.open.get(&tracked.alert.id) == Some(key) {
             self.open.remove(&tracked.alert.id);
         }
@@ -126,7 +128,7 @@ impl Router {
             if let Some(cause) = tracked.muted_by() {
                 self.symptoms.entry(cause).or_default().insert(key.clone());
             }
-            self.alerts.insert(key, tracked);
+            self.alerts.insert(key, Box::new(tracked));
         }
     }
 
@@ -263,7 +265,7 @@ impl Pass<'_> {
         let Some((from, to)) = self.router.renaming.take() else { return renamed };
         let ended: BTreeSet<u64> = changes.iter().filter(|it| it.alert.dismissed).map(|it| it.alert.id).collect();
         for AlertChange { at, change, alert } in changes {
-            let old_key = (alert.kind(), Subject { job: Some(from.clone()), ..alert.subject.clone() });
+            let old_key = Arc::new((alert.kind(), Subject { job: Some(from.clone()), ..alert.subject.clone() }));
             let has_ended = self.router.alerts.get(&old_key).is_some_and(|old| ended.contains(&old.alert.id));
             if *change != Change::Opened || alert.subject.job.as_ref() != Some(&to) || !has_ended {
                 continue;

@@ -12,7 +12,7 @@ use super::core::{Core, Panic, Start, catch};
 use super::journal::{InboxRow, Journal};
 use super::set_aside::SetAside;
 use crate::config::Config;
-use crate::engine::Record;
+use crate::engine::{Engine, Record};
 use crate::model::{Action, Event, Input, JobId, Name};
 use crate::time::Timestamp;
 
@@ -109,6 +109,28 @@ impl TakeOver {
             core.pending.revision = self.revision;
             Ok(TakenOver { core, last_run, set_aside })
         })
+    }
+
+    /// The same in less memory, as each record is freed once it is read. None if there is any trouble, for which
+    /// [`TakeOver::run`] needs the records again.
+    pub fn run_once(mut self) -> Option<TakenOver> {
+        let records = std::mem::take(&mut self.records);
+        if self.panic.is_some() || !records.iter().any(|record| record.key == ENGINE) {
+            return None;
+        }
+        let work = || {
+            let mut core = Core::empty(self.config.clone(), self.now);
+            if Engine::in_parts(records).any(|part| !core.absorb_readable(&part).is_empty()) {
+                return None;
+            }
+            (core.start, core.pending.revision) = (Some(Start::FromCheckpoint), self.revision);
+            core.engine.resume();
+            let last_run = Some(core.engine.last_run_id());
+            let set_aside = self.catch_up(&mut core, &BTreeSet::new());
+            core.route();
+            Some(TakenOver { core, last_run, set_aside })
+        };
+        catch(work).ok()?
     }
 
     /// A replica's copy of the last checkpoint, without what cannot be used. To report that is up to the leader.

@@ -166,7 +166,7 @@ fn failing_names_restart_in_bounded_memory_and_unread_scrapes_share_a_copy() {
     sidecar.stop();
     sidecar.launch();
     let (peak, before) = (megabytes(&sidecar, "VmHWM") - empty, megabytes(&sidecar, "VmRSS"));
-    assert!(peak < 150, "{peak} MB");
+    assert!(peak < 110, "{peak} MB");
     let _unread = [(); 10].map(|()| {
         let mut stream = TcpStream::connect(sidecar.address()).unwrap();
         write!(stream, "GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();

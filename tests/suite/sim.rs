@@ -138,18 +138,17 @@ impl Sim {
         self.history.truncate(self.committed.0);
         self.changes.truncate(self.committed.1);
         let records = self.records.iter().map(|(key, data)| Record { key: key.clone(), data: Some(data.clone()) });
-        let (config, records, inbox) = (self.config.clone(), records.collect(), self.inbox.clone());
-        let from = TakeOver {
-            config,
-            records,
+        let from = || TakeOver {
+            config: self.config.clone(),
+            records: records.clone().collect(),
             revision: 0,
             latest: Default::default(),
-            inbox,
+            inbox: self.inbox.clone(),
             now: back,
             awaits_sources: false,
             panic: None,
         };
-        let taken = from.run().unwrap();
+        let taken = from().run_once().unwrap_or_else(|| from().run().unwrap());
         // Only a test that spoils a record expects that.
         let is_spoilt = |data: &[u8]| data == b"spoilt";
         assert!(taken.set_aside.iter().all(|item| is_spoilt(&item.data)), "{:?}", taken.set_aside);

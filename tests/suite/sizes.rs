@@ -107,7 +107,7 @@ fn a_job_is_retired_only_when_the_last_of_many_instances_that_list_it_has_gone()
             problem: None,
         });
         let (application, instance, jobs) = ("shop".into(), instance.into(), jobs.collect());
-        let inventory = Inventory { application, instance, host: None, presence, exclusive: false, jobs };
+        let inventory = Inventory { application, instance, host: None, presence, jobs, ..Inventory::default() };
         sim.act(minute(0), Action::Inventory(inventory.into()));
         sim.engine.job("dropped").unwrap().retired().is_some()
     };
