@@ -28,6 +28,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (now, grace) = (crate::clock::now(), Span::from_mins(2));
     let due = now - grace - Span::from_millis(now.millis() % Span::MINUTE.millis());
     let finding = Finding::Missed(Missed {
+        outage: None,
         first: due,
         latest: due,
         count: 1,

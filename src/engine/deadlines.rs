@@ -2,6 +2,7 @@
 
 use super::causes::why_missed;
 use super::detect::{Detector, Settled, Verdict, View, host_silent};
+use super::doubt::{self, Sight};
 use super::job::JobState;
 use super::keys::JobKey;
 use super::lane::{Misses, Unmet};
@@ -12,6 +13,7 @@ use super::replicas;
 use super::step::Loss;
 use super::timers::Timer;
 use super::totals::Outcome;
+use crate::model::kinds::Unwatched;
 use crate::model::{HistoryEntry, Miss, MissCause, MissKind, Name};
 use crate::time::{Span, Timestamp};
 
@@ -142,10 +144,14 @@ impl Engine {
         } else if !job.owes(lane, fire) {
             self.record_unmet(key, index, MissKind::Skipped, (fire, fire), 1, None);
             Verdict::NotOwed
-        } else if let Some(outage) = self.fleet.outages.hiding(job, fire) {
-            return self.pass_unobserved(key, index, outage.until.min(self.now()).max(fire));
         } else {
-            self.miss(key, index, fire)
+            let (sight, doubt) = doubt::weigh(&self.fleet, job, lane, fire);
+            self.fleet.jobs.edit(key).into_iter().for_each(|job| job.ledger.lanes[index].doubt = doubt);
+            match sight {
+                Sight::Hidden(until) => return self.pass_unobserved(key, index, until.min(self.now()).max(fire)),
+                Sight::Touched(outage) => self.miss(key, index, fire, Some(outage)),
+                Sight::Clear => self.miss(key, index, fire, None),
+            }
         };
         let Some(job) = self.fleet.jobs.edit(key) else { return };
         if is_met {
@@ -168,7 +174,7 @@ impl Engine {
         }
     }
 
-    fn miss(&mut self, key: JobKey, index: usize, fire: Timestamp) -> Verdict {
+    fn miss(&mut self, key: JobKey, index: usize, fire: Timestamp, outage: Option<Unwatched>) -> Verdict {
         let Some(job) = self.fleet.jobs.edit(key) else { return Verdict::NotOwed };
         let misses = job.ledger.lanes[index].misses.get_or_insert(Misses { first: fire, latest: fire, count: 0 });
         (misses.latest, misses.count) = (fire, misses.count.saturating_add(1));
@@ -179,13 +185,14 @@ impl Engine {
         let lane = &job.ledger.lanes[index];
         let overtaken = job.job.fire_after(fire).is_some_and(|next| lane.served(&job.runs.open, None) >= Some(next));
         let mut cause = why_missed(&self.fleet, job, lane, fire);
-        if !cause.is_about_the_job() && !overtaken && job.is_missing(lane) {
+        let outage = outage.filter(|_| !matches!(cause, MissCause::Reported { .. }));
+        if !cause.is_about_the_job() && !overtaken && outage.is_none() && job.is_missing(lane) {
             let host = lane.host.clone();
             cause =
                 host_silent::explain_miss(&mut self.fleet, key, host.as_ref(), fire, &mut self.alerts).unwrap_or(cause);
         }
         self.record_unmet(key, index, MissKind::Missed, (fire, fire), 1, Some(&cause));
-        Verdict::Missed { cause, overtaken }
+        Verdict::Missed { cause, overtaken, outage }
     }
 
     /// Passes a lane's fire times up to `through` at once, however many they are. Those without a run went unseen.

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
+use super::detect::Detector;
 use super::detect::clock_skew::{Reading, read_clock};
-use super::detect::{Detector, monitor_gap};
 use super::instances::Instance;
-use super::outages::Outage;
 use super::parts::Engine;
 use super::timers::Timer;
 use crate::model::kinds::DeliveryFailing;
@@ -55,6 +54,10 @@ impl Engine {
             Action::Raise(raised) => self.alerts.raise(raised.0, raised.1, self.fleet.context()),
             Action::Resolve(over) => self.alerts.resolve(over.1, over.0.name(), over.0.host.as_ref()),
             Action::Crowded(crowded) => self.warn_of(*crowded),
+            Action::Blind(blind) => {
+                self.skip_intervals(blind.skipped, blind.until);
+                self.was_down(blind.from, blind.until);
+            }
             Action::Position { .. } => {}
         }
     }
@@ -84,22 +87,10 @@ impl Engine {
                     self.room.armed.goes_off(deadline);
                     self.review_warnings();
                 }
-                Timer::OutageNotice => {
-                    self.outage_notice.goes_off(deadline);
-                    monitor_gap::announce(&mut self.fleet, &mut self.alerts);
-                }
+                Timer::OutageNotice => self.wake_outage_notice(deadline),
             }
         }
         self.alerts.now = self.alerts.now.max(now);
-    }
-
-    /// tickwatch heard nothing from `from` until `until`.
-    pub fn was_down(&mut self, from: Timestamp, until: Timestamp) {
-        if from < until {
-            self.advance(from);
-            self.alerts.now = self.alerts.now.max(until);
-            self.add_outage(Outage { source: None, from, until, announced: false });
-        }
     }
 
     fn control(&mut self, control: Control) {

@@ -12,12 +12,15 @@ use crate::model::{Event, JobEvent, Origin, Phase, Sender, Stated, limits};
 use crate::schedule::Zone;
 use crate::time::{Span, Timestamp};
 
+/// Bounds the search for a run's end in a delivery that is dated in the future.
+const LOOKED_AHEAD: usize = 64;
+
 /// How one event arrived.
 #[derive(Clone, Copy)]
 struct Arrival<'a> {
     origin: &'a Origin,
-    /// Nothing came after it in the same delivery.
-    is_last: bool,
+    /// What came after it in the same delivery.
+    rest: &'a [Event],
     now: Timestamp,
 }
 
@@ -29,10 +32,20 @@ impl Arrival<'_> {
             (Origin::History(_), ..) => None,
             (Origin::Single | Origin::Batch, Some(sent_at), _) => Some(Reading::Stated(sent_at - self.now)),
             (Origin::Single, _, Some(at)) => Some(Reading::Prompt(at - self.now)),
-            (_, _, Some(at)) => Some(Reading::Delayed { offset: at - self.now, is_newest: self.is_last }),
+            (_, _, Some(at)) => Some(Reading::Delayed { offset: at - self.now, is_newest: self.rest.is_empty() }),
             (_, _, None) => None,
         };
         (at.unwrap_or(self.now), reading)
+    }
+
+    /// When an event that is dated in the future happened. Those of one sender and delivery keep their distances.
+    fn redated(&self, event: &JobEvent, stated: Timestamp, zone: &Zone) -> Timestamp {
+        let later = self.rest.iter().take(LOOKED_AHEAD).filter_map(|other| match other {
+            Event::Job(other) if other.job == event.job && other.host == event.host => other.at,
+            _ => None,
+        });
+        let senders_now = later.chain(event.sent_at).map(|time| time.resolve(zone, self.now)).fold(stated, Ord::max);
+        self.now - (senders_now - stated)
     }
 
     /// By our clock: a request is timed from its arrival, a log line from what it says.
@@ -50,9 +63,9 @@ impl Engine {
             events.sort_by_cached_key(instant);
         }
         self.alerts.quiet = matches!(origin, Origin::History(_));
-        let count = events.len();
-        for (index, event) in events.into_iter().enumerate() {
-            let arrival = Arrival { origin, is_last: index + 1 == count, now };
+        let mut events = events.into_iter();
+        while let Some(event) = events.next() {
+            let arrival = Arrival { origin, rest: events.as_slice(), now };
             match event {
                 Event::Job(event) => self.take_job_event(event, arrival),
                 Event::Pool(sample) => {
@@ -109,12 +122,15 @@ impl Engine {
     fn take_job_event(&mut self, mut event: JobEvent, arrival: Arrival) {
         let Some(key) = self.job_of(&mut event, arrival) else { return };
         let Some(job) = self.fleet.jobs.edit(key) else { return };
-        let (time, reading) = arrival.read(event.at, event.sent_at, &job.job.zone);
+        let (stated, reading) = arrival.read(event.at, event.sent_at, &job.job.zone);
+        let is_believed = stated <= arrival.now || stated - arrival.now <= job.believed_ahead();
+        let time = if is_believed { stated } else { arrival.redated(&event, stated, &job.job.zone) };
         let (host, timed, is_register) = (event.host.clone(), arrival.timed(time), event.phase == Phase::Register);
         let (reporter, sender, name) =
             (event.reporter.as_deref(), event.sender, host.as_ref().map(|_| job.job.name.clone()));
         let (channel, instance) = (Channel::new(arrival.origin, reporter), instance_print(reporter));
-        let report = Report { event, time, timed_from: timed, historical: self.alerts.quiet, channel, instance };
+        let report =
+            Report { event, time, stated, timed_from: timed, historical: self.alerts.quiet, channel, instance };
         self.open_text -= job.runs.open.text_bytes();
         let step = job.runs.pair(&job.job, report, &mut Seen { shared: &mut self.dedup, own: &mut job.prints });
         self.open_text += job.runs.open.text_bytes();

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::declared::Declared;
 use super::hosts::Clock;
 use super::keys::JobKey;
-use super::lane::Lane;
+use super::lane::{EARLY, Lane};
 use super::ledger::Ledger;
 use super::limits::SlowLimit;
 use super::open_runs::OpenRuns;
@@ -206,6 +206,13 @@ impl JobState {
             None if self.totals.has_reported() => self.usual.grace(),
             None => Usual::first_grace(&self.job, fire),
         }
+    }
+
+    /// How far ahead of our clock its reports' times are taken as they are. More would excuse runs yet to come.
+    pub(super) fn believed_ahead(&self) -> Span {
+        // A host whose clock is fast also fires early by it.
+        let most = if self.job.cron().is_some() { Span::from_mins(30) } else { EARLY };
+        self.usual.summary.gap.map_or(most, |gap| gap.min(most))
     }
 
     /// Why its grace is what it is.

@@ -82,6 +82,15 @@ pub struct Misses {
     pub count: u32,
 }
 
+/// What the fire times that outages have touched add up to, since the last run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Doubt {
+    /// How far its runs reached. Once they reach further, this no longer holds.
+    pub served: Option<Timestamp>,
+    /// Against all of their reports having been lost, to one.
+    pub odds: f32,
+}
+
 /// Fire times in a row that were judged without a run. A spool may yet bring one.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Unmet {
@@ -119,6 +128,7 @@ pub struct Lane {
     pub reached: Option<Timestamp>,
     pub last_locked: Option<Timestamp>,
     pub misses: Option<Misses>,
+    pub doubt: Option<Doubt>,
     /// In order of time.
     pub fire_times: VecDeque<FireTime>,
     /// Those up to this one have passed their deadline.

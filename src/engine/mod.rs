@@ -8,6 +8,7 @@ mod alerts;
 mod channel;
 mod declared;
 mod dedup;
+mod doubt;
 mod fleet;
 mod handover;
 mod hosts;

@@ -9,7 +9,9 @@ use crate::time::{Span, Timestamp};
 
 /// A restart this quick is not worth a notice just because runs were open. If one did end in it, its alert says so.
 const BRIEF: Span = Span::from_secs(3);
-const KEPT: usize = 64;
+const KEPT: usize = 256;
+/// No deadline looks further back.
+const REMEMBERED: Span = Span::from_days(35);
 
 #[derive(Clone, Debug, Default)]
 pub struct Outage {
@@ -29,23 +31,34 @@ fn may_use(job: &JobState, source: &Name) -> bool {
     job.source().map_or(!job.totals.has_reported(), |used| used == source)
 }
 
+/// How long after this fire time the job's report has usually come.
+pub fn usual_wait(job: &JobState, fire: Timestamp) -> Span {
+    let grace = job.grace(fire);
+    let delay = match job.usual.summary.lateness.max(job.usual.last_delay).or(job.totals.start_delay) {
+        Some(delay) => delay.max(Span::ZERO) * 2,
+        None if job.job.rules.grace.is_none() => grace,
+        None => Span::ZERO,
+    };
+    grace.min(delay + Span::SECOND)
+}
+
 impl Outage {
-    fn affects(&self, job: &JobState) -> bool {
+    pub fn affects(&self, job: &JobState) -> bool {
         self.source.as_ref().is_none_or(|source| may_use(job, source))
     }
 
+    pub fn overlaps(&self, from: Timestamp, until: Timestamp) -> bool {
+        self.from <= until && from <= self.until
+    }
+
+    /// How much of it lies between two times.
+    pub fn within(&self, from: Timestamp, until: Timestamp) -> Span {
+        (self.until.min(until) - self.from.max(from)).max(Span::ZERO)
+    }
+
     /// Whether the report for this fire time would usually have come during it.
-    fn hides(&self, job: &JobState, fire: Timestamp) -> bool {
-        if fire > self.until || !self.affects(job) {
-            return false;
-        }
-        let grace = job.grace(fire);
-        let delay = match job.usual.summary.lateness.max(job.usual.last_delay).or(job.totals.start_delay) {
-            Some(delay) => delay.max(Span::ZERO) * 2,
-            None if job.job.rules.grace.is_none() => grace,
-            None => Span::ZERO,
-        };
-        self.from <= fire + grace.min(delay + Span::SECOND)
+    pub fn hides(&self, job: &JobState, fire: Timestamp) -> bool {
+        fire <= self.until && self.affects(job) && self.from <= fire + usual_wait(job, fire)
     }
 
     /// Whether this open run is likely to have ended unheard.
@@ -66,13 +79,23 @@ impl Outage {
 }
 
 impl Outages {
-    pub fn add(&mut self, outage: Outage) {
-        if self.0.len() >= KEPT
-            && let Some(oldest) = self.0.iter().position(|outage| outage.until < Timestamp::MAX)
-        {
-            self.0.remove(oldest);
+    pub fn add(&mut self, mut outage: Outage) {
+        self.0.retain(|old| old.until > outage.from - REMEMBERED);
+        let (from, until) = (outage.from, outage.until);
+        let is_own = outage.source.is_none();
+        for same in self.0.extract_if(.., |old| is_own && old.source.is_none() && old.overlaps(from, until)) {
+            (outage.from, outage.until) = (outage.from.min(same.from), outage.until.max(same.until));
         }
         self.0.push(outage);
+        if self.0.len() > KEPT
+            && let Some(oldest) = self.0.iter().position(|outage| outage.until < Timestamp::MAX)
+        {
+            // To forget it would turn a report that it cost into a miss, so the next one takes it in.
+            let oldest = self.0.remove(oldest);
+            if let Some(next) = self.0.iter_mut().find(|next| next.source == oldest.source) {
+                next.from = next.from.min(oldest.from);
+            }
+        }
     }
 
     pub fn lasting(&mut self, source: &Name) -> Option<&mut Outage> {

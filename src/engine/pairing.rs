@@ -194,7 +194,7 @@ impl Runs {
 
     fn find_for_end(&self, job: &Job, report: &Report, status: Status, dedup: &mut Seen) -> Match {
         let Report { event, time, channel, .. } = report;
-        let print = event.at.map(|_| event_print(report, *time));
+        let print = event.at.map(|_| event_print(report, report.stated));
         let begun = self.open_in_place(event).find(|run| run.started <= *time && !is_over(run));
         if begun.is_none() && print.is_some_and(|print| dedup.contains(print)) {
             return Match::Resend;
@@ -340,7 +340,7 @@ fn repeats(report: &Report, dedup: &mut Seen) -> bool {
     let Report { event, time, .. } = report;
     match (event.phase, &event.run_id, event.at) {
         (Phase::Register, ..) | (Phase::End(_), None, _) => false,
-        (_, _, Some(_)) => !dedup.insert(event_print(report, *time)),
+        (_, _, Some(_)) => !dedup.insert(event_print(report, report.stated)),
         (Phase::Progress | Phase::Error, ..) | (_, None, None) => false,
         (_, Some(_), None) => {
             let half = RESEND_WITH_ID / 2;

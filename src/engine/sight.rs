@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::detect::monitor_gap;
 use super::instances::Instance;
 use super::outages::Outage;
 use super::parts::Engine;
@@ -9,6 +10,9 @@ use super::timers::Timer;
 use crate::model::kinds::SourceDown;
 use crate::model::{Kind, Name, Subject};
 use crate::time::{Span, Timestamp};
+
+/// An outage is told of once it has been over for this long, and what waited through it has come in.
+const SETTLED: Span = Span::SECOND;
 
 impl Engine {
     /// Makes deadlines wait for this source until [`Engine::source_read`] says otherwise.
@@ -29,7 +33,30 @@ impl Engine {
         self.arm_outage_notice();
     }
 
-    pub(super) fn add_outage(&mut self, outage: Outage) {
+    /// tickwatch may have missed reports from `from` until `until`.
+    pub fn was_down(&mut self, from: Timestamp, until: Timestamp) {
+        if from < until {
+            self.alerts.now = self.alerts.now.max(until);
+            self.add_outage(Outage { source: None, from, until, announced: false });
+        }
+    }
+
+    /// The clock has jumped ahead to `now`. An interval is a length of time, of which none has passed.
+    pub(super) fn skip_intervals(&mut self, skipped: Span, now: Timestamp) {
+        if skipped <= Span::ZERO {
+            return;
+        }
+        for key in self.fleet.jobs.keys_where(|job| job.job.period().is_some()) {
+            let Some(job) = self.fleet.jobs.edit(key) else { continue };
+            for lane in &mut job.ledger.lanes {
+                if let Some((due, period)) = lane.due(&job.job, &job.runs.open).zip(job.job.period()) {
+                    lane.judge_through(&job.job, now.min(due - period + skipped));
+                }
+            }
+        }
+    }
+
+    fn add_outage(&mut self, outage: Outage) {
         for key in self.fleet.jobs.keys_where(|job| !job.runs.open.is_empty()) {
             let Some(job) = self.fleet.jobs.edit(key) else { continue };
             let crossing: Vec<u64> =
@@ -41,10 +68,22 @@ impl Engine {
     }
 
     /// The notice waits for the sources, whose backlog may fill the gap in.
+    fn outage_notice_due(&self) -> Option<Timestamp> {
+        let untold = self.fleet.outages.0.iter().filter(|outage| !outage.announced).map(|outage| outage.until).max()?;
+        self.readers.read_until.values().all(|read| *read >= untold).then(|| untold + SETTLED)
+    }
+
     pub(super) fn arm_outage_notice(&mut self) {
-        let untold = self.fleet.outages.0.iter().filter(|outage| !outage.announced).map(|outage| outage.until).max();
-        let ready = untold.filter(|until| self.readers.read_until.values().all(|read| read >= until));
-        self.timers.arm(&mut self.outage_notice, ready, || Timer::OutageNotice);
+        let due = self.outage_notice_due();
+        self.timers.arm(&mut self.outage_notice, due, || Timer::OutageNotice);
+    }
+
+    pub(super) fn wake_outage_notice(&mut self, time: Timestamp) {
+        self.outage_notice.goes_off(time);
+        if self.outage_notice_due().is_some_and(|due| due <= time) {
+            monitor_gap::announce(&mut self.fleet, &mut self.alerts);
+        }
+        self.arm_outage_notice();
     }
 
     pub(super) fn source_health(&mut self, source: &Name, error: Option<String>) {
@@ -77,6 +116,7 @@ impl Engine {
         let name =
             polled.map_or_else(|| name.clone(), |(application, _)| self.fleet.jobs.name_within(application, name));
         let Some(key) = self.fleet.jobs.key(&name) else { return };
+        let through = through.min(self.now() + self.fleet.jobs.get(key).map_or(Span::ZERO, |job| job.believed_ahead()));
         for index in 0..self.fleet.jobs.get(key).map_or(0, |job| job.ledger.lanes.len()) {
             let Some(job) = self.fleet.jobs.edit(key) else { return };
             let lane = &mut job.ledger.lanes[index];

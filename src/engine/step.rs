@@ -9,6 +9,8 @@ pub struct Report {
     pub event: JobEvent,
     /// When it happened: its `at`, or else its arrival.
     pub time: Timestamp,
+    /// The same, even where that lies in the future. A resend repeats it.
+    pub stated: Timestamp,
     pub timed_from: Timestamp,
     pub historical: bool,
     pub channel: Channel,
@@ -78,7 +80,7 @@ impl Step {
     }
 
     pub fn absorb(&mut self, job: &Job, report: Report) {
-        let Report { event, time, timed_from, historical, channel, instance } = report;
+        let Report { event, time, timed_from, historical, channel, instance, .. } = report;
         let run = &mut self.run;
         let is_stated = event.at.is_some();
         run.run_id = run.run_id.take().or(event.run_id);

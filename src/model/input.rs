@@ -65,6 +65,16 @@ pub enum Action {
     Resolve(Box<(Subject, Kind)>),
     /// A sender has been refused at a limit that its own names have filled.
     Crowded(Box<Crowded>),
+    Blind(Blind),
+}
+
+/// A time in which senders could not get in.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Blind {
+    pub from: Timestamp,
+    pub until: Timestamp,
+    /// How much of it never passed, because the clock jumped.
+    pub skipped: Span,
 }
 
 impl Action {

@@ -24,7 +24,7 @@ pub use calendar::{DateRange, Maintenance};
 pub use control::{Control, Matcher, Silence, Target};
 pub use event::{Event, JobEvent, Phase, PoolSample, Registration, Reporter, Sender};
 pub use history::{Counted, HistoryEntry, JobId, Miss, MissKind};
-pub use input::{Action, Input, Origin};
+pub use input::{Action, Blind, Input, Origin};
 pub use inventory::{Inventory, ListedJob, Presence};
 pub use job::{BadSetting, Entry, Job, Plan, PoolSettings, SharedSettings};
 pub use kinds::{Finding, Flaw, Holder, Kind, MissCause, Severity, SkewProof, UpstreamState};

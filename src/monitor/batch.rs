@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use crate::config::Config;
-use crate::model::{Action, Input, Name};
+use crate::model::{Action, Blind, Input, Name};
 use crate::time::Timestamp;
 use crate::turn::{Journal, Turn};
 
@@ -19,6 +19,7 @@ pub enum Request {
 
 /// Inputs, already encoded by their sender, so that the one loop only joins bytes.
 pub struct Submission {
+    pub(super) received: Timestamp,
     inputs: Vec<Input>,
     journal: Journal,
 }
@@ -26,7 +27,7 @@ pub struct Submission {
 impl Submission {
     pub fn new(received: Timestamp, actions: impl IntoIterator<Item = Action>) -> Self {
         let inputs: Vec<Input> = actions.into_iter().map(|action| Input { received, action }).collect();
-        Self { journal: Journal::of(&inputs), inputs }
+        Self { received, journal: Journal::of(&inputs), inputs }
     }
 }
 
@@ -41,9 +42,16 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// It goes through the inbox like any input, so that no crash forgets it.
+    pub fn begin_with(&mut self, blind: Blind) {
+        let first = Journal::of(std::slice::from_ref(self.turn.begin_with(blind)));
+        let rest = std::mem::replace(&mut self.journal, first);
+        self.journal.append(rest);
+    }
+
     pub fn add(&mut self, request: Request) {
         match request {
-            Request::Submit(Submission { inputs, journal }, stored) => {
+            Request::Submit(Submission { inputs, journal, .. }, stored) => {
                 self.turn.inputs.extend(inputs);
                 self.journal.append(journal);
                 self.senders.push(stored);

@@ -104,6 +104,9 @@ impl Driver {
             batch.add(request);
         }
         batch.turn.drained_at = (batch.journal.len() < COMMIT_BYTES).then_some(now);
+        if let Some(blind) = self.monitor.take_blind() {
+            batch.begin_with(blind);
+        }
         batch
     }
 

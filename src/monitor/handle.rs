@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use parking_lot::{RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -11,10 +11,10 @@ use super::batch::{Request, Submission};
 use super::health::Health;
 use crate::config::Config;
 use crate::engine::Engine;
-use crate::model::{Action, Control, Name};
+use crate::model::{Action, Blind, Control, Name};
 use crate::store::Store;
 use crate::time::{Span, Timestamp};
-use crate::turn::Core;
+use crate::turn::{Core, Door, Moment};
 
 /// How many senders can wait for a commit.
 const QUEUE: usize = 8192;
@@ -31,6 +31,7 @@ pub struct Shared {
     pub store: Store,
     pub health: Health,
     pub(super) core: RwLock<Core>,
+    door: Mutex<Door>,
     job_count: AtomicUsize,
     /// How many jobs the requests on their way to the engine may add.
     pub promised_jobs: AtomicUsize,
@@ -54,6 +55,10 @@ impl std::ops::Deref for Monitor {
     }
 }
 
+fn moment() -> Moment {
+    Moment { wall: crate::clock::now(), steady: crate::clock::steady() }
+}
+
 impl Monitor {
     /// With the queue that its loop is to read.
     pub(super) fn new(config: Arc<Config>, store: Store) -> (Self, mpsc::Receiver<Request>) {
@@ -62,6 +67,7 @@ impl Monitor {
             store,
             health: Health::default(),
             core: RwLock::new(Core::empty(config.clone(), crate::clock::now())),
+            door: Mutex::default(),
             job_count: AtomicUsize::new(0),
             promised_jobs: AtomicUsize::new(0),
             foreign_pools: AtomicUsize::new(0),
@@ -80,6 +86,24 @@ impl Monitor {
     }
 
     pub async fn send(&self, submission: Submission) -> Result<(), Unavailable> {
+        let received = submission.received;
+        self.enqueue(submission).await.inspect_err(|_| self.door.lock().refused(received))
+    }
+
+    /// A sender would be let in now. Unless this is said every [`Door::TICK`], tickwatch counts as blind.
+    pub fn door_is_open(&self) {
+        self.door.lock().is_open(moment());
+    }
+
+    pub fn close_door(&self) {
+        self.door.lock().close();
+    }
+
+    pub(super) fn take_blind(&self) -> Option<Blind> {
+        self.door.lock().take(moment())
+    }
+
+    async fn enqueue(&self, submission: Submission) -> Result<(), Unavailable> {
         let (stored, confirmation) = oneshot::channel();
         let request = Request::Submit(submission, stored);
         self.requests.try_send(request).map_err(|_| Unavailable)?;

@@ -17,17 +17,20 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use nix::errno::Errno;
+use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 use tower_http::decompression::RequestDecompressionLayer;
 
+use super::connections::Connections;
 use crate::api::access::{self, Access};
 use crate::api::{self, Route};
 use crate::monitor::Monitor;
+use crate::turn::Door;
 use crate::web;
 
-const CONNECTIONS: usize = 4096;
+/// How often to look for room while every connection is at work.
+const NO_ROOM: Duration = Duration::from_millis(20);
 /// How long a connection may take to send a request's headers, or lie idle between requests.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 const DRAIN: Duration = Duration::from_secs(3);
@@ -102,8 +105,40 @@ fn answer(outcome: impl IntoResponse) -> Result<Response, Infallible> {
     Ok(outcome.into_response())
 }
 
+/// The next connection, once there is room for it. Meanwhile it vouches that senders can get in, for as long as they can.
+async fn accept(listener: &TcpListener, connections: &Connections, monitor: &Monitor) -> TcpStream {
+    let mut has_warned = false;
+    loop {
+        match tokio::time::timeout(Door::TICK.to_std(), listener.accept()).await {
+            Err(_) => monitor.door_is_open(),
+            Ok(Ok((stream, _))) => {
+                let mut has_waited = false;
+                while connections.is_full() && !connections.evict().await {
+                    has_waited = true;
+                    tokio::time::sleep(NO_ROOM).await;
+                }
+                if !has_waited {
+                    monitor.door_is_open();
+                }
+                return stream;
+            }
+            Ok(Err(cause)) => {
+                let lacks_files =
+                    matches!(cause.raw_os_error().map(Errno::from_raw), Some(Errno::EMFILE | Errno::ENFILE));
+                if lacks_files && connections.evict().await {
+                    continue;
+                }
+                if !std::mem::replace(&mut has_warned, true) {
+                    tracing::warn!("cannot accept a connection: {cause}");
+                }
+                tokio::time::sleep(NO_ROOM).await;
+            }
+        }
+    }
+}
+
 pub async fn serve(listener: TcpListener, monitor: Monitor, stop: CancellationToken) {
-    let mut configs = monitor.watch_config();
+    let (mut configs, doorman) = (monitor.watch_config(), monitor.clone());
     let routed = TowerToHyperService::new(router(monitor.clone()));
     let service = service_fn(move |mut request: hyper::Request<Incoming>| {
         strip_prefix(&monitor, request.uri_mut());
@@ -119,7 +154,7 @@ pub async fn serve(listener: TcpListener, monitor: Monitor, stop: CancellationTo
             _ => routed.call(request).right_future(),
         }
     });
-    let (open, places) = (GracefulShutdown::new(), Arc::new(Semaphore::new(CONNECTIONS)));
+    let (open, connections) = (GracefulShutdown::new(), Connections::new());
     let mut http = hyper::server::conn::http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(64 << 10).writev(false);
     // Ends a connection whose peer has stopped reading its answer.
@@ -130,29 +165,32 @@ pub async fn serve(listener: TcpListener, monitor: Monitor, stop: CancellationTo
         &(HEADER_TIMEOUT.as_millis() as u32),
     );
     let mut tls = configs.borrow_and_update().tls.as_ref().and_then(|tls| super::tls::acceptor(tls).ok());
-    let accept = async || (places.clone().acquire_owned().await, listener.accept().await);
-    while let Some((place, accepted)) = stop.run_until_cancelled(accept()).await {
-        let Ok((stream, _)) = accepted.inspect_err(|cause| tracing::warn!("cannot accept a connection: {cause}"))
-        else {
-            tokio::time::sleep(Duration::from_millis(200)).await;
-            continue;
-        };
+    doorman.door_is_open();
+    while let Some(stream) = stop.run_until_cancelled(accept(&listener, &connections, &doorman)).await {
         let _ = stream.set_nodelay(true);
         // A reload brings a renewed certificate.
         if tls.is_some() && configs.has_changed().unwrap_or(false) {
             tls = configs.borrow_and_update().tls.as_ref().and_then(|tls| super::tls::acceptor(tls).ok()).or(tls);
         }
-        let (http, service, watcher) = (http.clone(), service.clone(), open.watcher());
+        let (http, service, watcher, place) = (http.clone(), service.clone(), open.watcher(), connections.admit());
+        let activity = place.activity.clone();
+        let service = service_fn(move |request| {
+            let activity = activity.clone();
+            activity.works();
+            service.call(request).inspect(move |_| activity.rests())
+        });
         match tls.clone() {
-            None => tokio::spawn(async move {
-                drop((watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await, place))
-            }),
-            Some(tls) => tokio::spawn(async move {
+            None => tokio::spawn(place.hold(watcher.watch(http.serve_connection(TokioIo::new(stream), service)))),
+            Some(tls) => tokio::spawn(place.hold(async move {
                 if let Ok(Ok(stream)) = tokio::time::timeout(HEADER_TIMEOUT, tls.accept(stream)).await {
-                    drop((watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await, place));
+                    drop(watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await);
                 }
-            }),
+            })),
         };
+    }
+    // A replica that leaves has the leader to take its senders.
+    if doorman.is_leader() {
+        doorman.close_door();
     }
     drop(listener);
     let _ = tokio::time::timeout(DRAIN, open.shutdown()).await;

@@ -1,6 +1,7 @@
 //! The running sidecar: it starts the parts, keeps them in step with the config file, and stops them in order.
 
 mod config_alarm;
+mod connections;
 mod http;
 mod log_reader;
 mod poller;

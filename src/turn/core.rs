@@ -11,7 +11,7 @@ use super::positions::Positions;
 use super::set_aside::{self, SetAside};
 use crate::config::Config;
 use crate::engine::{AlertChange, Engine, Record, UnreadableRecord};
-use crate::model::{Action, HistoryEntry, Input, Name, text};
+use crate::model::{Action, Blind, HistoryEntry, Input, Name, text};
 use crate::routing::Router;
 use crate::time::{Span, Timestamp};
 
@@ -71,6 +71,13 @@ pub struct Turn {
 }
 
 impl Turn {
+    /// Puts an outage ahead of the inputs, so that none of them has a deadline judged without it.
+    pub fn begin_with(&mut self, blind: Blind) -> &Input {
+        let received = self.inputs.first().map_or(blind.from, |first| first.received.min(blind.from));
+        self.inputs.insert(0, Input { received, action: Action::Blind(blind) });
+        &self.inputs[0]
+    }
+
     pub fn virtual_at(now: Timestamp) -> Self {
         Self { now, is_virtual: true, ..Self::default() }
     }
@@ -148,10 +155,12 @@ impl Core {
         let start = self.start.take();
         let down_since = match start {
             Some(Start::FromCheckpoint) if self.engine.now() < now => Some(self.engine.now()),
-            None if !is_virtual => overslept,
+            // What waited in the queue during the last turn has not been seen either.
+            None if !is_virtual => overslept.map(|last_turn| last_turn.min(self.engine.now())),
             _ => None,
         };
         if start.is_some() {
+            self.pace.start(now);
             // What the config file changed meanwhile applies from now, not from then.
             config.get_or_insert_with(|| self.config.clone());
         }
@@ -164,13 +173,15 @@ impl Core {
             } else if !is_virtual {
                 self.notice_step_back(now);
             }
-            inputs.into_iter().for_each(|input| self.apply(input));
+            // What was queued before the clock stepped back must not take the engine forward again.
+            let present = |time: Timestamp| if !is_virtual && time - now > WENT_BACK { now } else { time };
+            inputs.into_iter().for_each(|input| self.apply(Input { received: present(input.received), ..input }));
             if let Some(config) = config {
                 self.configure(config);
             }
             sources_read.iter().for_each(|(source, until)| self.engine.source_read(source, *until));
             if let Some(drained_at) = drained_at {
-                self.engine.advance_some(drained_at, if is_virtual { usize::MAX } else { DEADLINES_AT_ONCE });
+                self.engine.advance_some(present(drained_at), if is_virtual { usize::MAX } else { DEADLINES_AT_ONCE });
             }
             if let Some(action) = set_aside::alert(&set_aside, &self.engine) {
                 self.apply(Input { received: self.engine.now(), action });

@@ -10,6 +10,7 @@
 
 mod checkpoint;
 mod core;
+mod door;
 mod journal;
 mod pace;
 mod positions;
@@ -19,6 +20,7 @@ mod take_over;
 pub(crate) mod tests;
 
 pub use checkpoint::Checkpoint;
+pub use door::{Door, Moment};
 pub use journal::{InboxRow, Journal};
 pub use positions::Positions;
 pub use set_aside::SetAside;

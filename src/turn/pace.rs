@@ -7,7 +7,7 @@ const HEARTBEAT: Span = Span::SECOND;
 const IDLE_HEARTBEAT: Span = Span::from_secs(30);
 /// With no deadline this near, the slower heartbeat will do.
 const NEAR: Span = Span::from_mins(3);
-/// A turn that comes this much later than it was meant to follows a freeze, or a jump of the clock.
+/// When a turn comes this much later than it was meant to, senders have given up waiting, whatever held it up.
 const OVERSLEPT: Span = Span::from_secs(5);
 const LONGEST_PAUSE: Span = Span::from_secs(10);
 
@@ -23,6 +23,7 @@ pub enum Unsaved {
 }
 
 pub struct Pace {
+    began: Timestamp,
     last_turn: Timestamp,
     last_checkpoint: Timestamp,
     last_cost: Span,
@@ -30,14 +31,19 @@ pub struct Pace {
 
 impl Pace {
     pub fn new(now: Timestamp) -> Self {
-        Self { last_turn: now, last_checkpoint: now, last_cost: Span::ZERO }
+        Self { began: now, last_turn: now, last_checkpoint: now, last_cost: Span::ZERO }
     }
 
     /// Returns the time of the last turn, if this one comes too long after it.
     pub fn begin_turn(&mut self, now: Timestamp, next_deadline: Option<Timestamp>) -> Option<Timestamp> {
-        let (last_turn, allowed) = (self.last_turn, OVERSLEPT + self.heartbeat(next_deadline) + self.last_cost);
+        let (last_turn, allowed) = (self.last_turn, OVERSLEPT + self.heartbeat(next_deadline));
         (self.last_turn, self.last_checkpoint) = (now, self.last_checkpoint.min(now));
         (now - last_turn > allowed).then_some(last_turn)
+    }
+
+    /// The process has started, and has not yet shown that it stays up.
+    pub fn start(&mut self, now: Timestamp) {
+        self.began = now;
     }
 
     pub fn committed(&mut self, now: Timestamp, cost: Span) {
@@ -45,7 +51,12 @@ impl Pace {
     }
 
     pub fn heartbeat(&self, next_deadline: Option<Timestamp>) -> Span {
-        if next_deadline.is_some_and(|deadline| deadline < self.last_turn + NEAR) { HEARTBEAT } else { IDLE_HEARTBEAT }
+        if next_deadline.is_some_and(|deadline| deadline < self.last_turn + NEAR) {
+            return HEARTBEAT;
+        }
+        // In a loop of crashes, the slower one would never vouch for any time at all.
+        let uptime = self.last_turn - self.began;
+        if next_deadline.is_some() { (uptime / 10).clamp(HEARTBEAT, IDLE_HEARTBEAT) } else { IDLE_HEARTBEAT }
     }
 
     /// A checkpoint holds up acknowledgements, so the more one costs, the rarer they are. A notice goes at once.

@@ -10,6 +10,7 @@ use crate::engine::fleet::Fleet;
 use crate::engine::job::JobState;
 use crate::engine::lane::Lane;
 use crate::engine::step::Step;
+use crate::model::kinds::Unwatched;
 use crate::model::{Alert, Finding, Kind, MissCause, Name, Run, Subject, text};
 use crate::time::Timestamp;
 
@@ -72,6 +73,8 @@ pub enum Verdict {
     Missed {
         cause: MissCause,
         overtaken: bool,
+        /// The report could have been lost in this.
+        outage: Option<Unwatched>,
     },
     NotOwed,
     Unobserved,

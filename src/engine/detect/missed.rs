@@ -26,15 +26,23 @@ impl Detector for MissedRuns {
     }
 
     fn fire_time_settled(&mut self, job: View, Settled { lane, fire, verdict }: &Settled, findings: &mut Findings) {
-        let (Verdict::Missed { cause, overtaken }, Some(Misses { first, latest, count })) = (verdict, lane.misses)
+        let (Verdict::Missed { cause, overtaken, outage }, Some(Misses { first, latest, count })) =
+            (verdict, lane.misses)
         else {
             return resolve_if_recovered(lane, findings);
         };
         if !job.is_missing(lane) {
             return;
         }
-        let mut missed =
-            Missed { first, latest, count, grace: job.grace(*fire), overtaken: *overtaken, cause: cause.clone() };
+        let mut missed = Missed {
+            first,
+            latest,
+            count,
+            grace: job.grace(*fire),
+            overtaken: *overtaken,
+            cause: cause.clone(),
+            outage: outage.clone(),
+        };
         if let Some(Finding::Missed(earlier)) =
             findings.open(Kind::Missed, lane.host.as_ref()).map(|alert| &alert.finding)
         {
@@ -43,7 +51,9 @@ impl Detector for MissedRuns {
                 missed.cause = earlier.cause.clone();
             }
             // What has paged does not become a warning.
-            missed.overtaken &= earlier.overtaken;
+            if earlier.is_certain() {
+                (missed.overtaken, missed.outage) = (false, None);
+            }
         }
         findings.raise(lane.host.as_ref(), Some(first), missed);
     }

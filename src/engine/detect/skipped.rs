@@ -47,7 +47,7 @@ impl Detector for Skips {
                 findings.raise(
                     None,
                     Some(first),
-                    Missed { first, latest, count, grace: job.grace(at), overtaken: false, cause },
+                    Missed { first, latest, count, grace: job.grace(at), overtaken: false, cause, outage: None },
                 );
             }
         }

@@ -57,6 +57,7 @@ stored_as_they_are!(
     u32,
     u64,
     i32,
+    f32,
     [u64; 6],
     String,
     Box<str>,

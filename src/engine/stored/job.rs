@@ -121,10 +121,15 @@ stored! {
         reached: Option<Timestamp>,
         last_locked: Option<Timestamp>,
         misses: Option<Misses>,
+        doubt: Option<Doubt>,
         fire_times: VecDeque<FireTime>,
         settled: Timestamp,
         overruns: Vec<(Timestamp, Timestamp)>,
         unmet: Vec<Unmet>,
+    }
+    Doubt of lane::Doubt {
+        served: Option<Timestamp>,
+        odds: f32,
     }
     Misses of lane::Misses {
         first: Timestamp,

@@ -19,6 +19,19 @@ pub struct Missed {
     pub grace: Span,
     pub overtaken: bool,
     pub cause: MissCause,
+    /// The latest report could have been lost in this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outage: Option<Unwatched>,
+}
+
+/// A time in which a report could not have been seen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unwatched {
+    /// The source that could not be read. With none, tickwatch itself was away.
+    pub source: Option<Name>,
+    pub from: Timestamp,
+    /// None while it lasts.
+    pub until: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,9 +66,36 @@ pub enum MissCause {
     },
 }
 
+impl Missed {
+    /// Whether the job has stopped running, beyond doubt.
+    pub fn is_certain(&self) -> bool {
+        !self.overtaken && self.outage.is_none() && self.cause != MissCause::Skipped
+    }
+}
+
+impl Unwatched {
+    fn english(&self, words: &Wording) -> (String, &'static str) {
+        let until = self.until.map_or("on".into(), |until| format!("to {}", words.at(until)));
+        let what = self.source.as_ref().map_or("was not watching".into(), |source| format!("could not read {source}"));
+        (
+            format!(" tickwatch {what} from {} {until}, so its report may have been lost.", words.at(self.from)),
+            "Check whether it ran. If it stays silent, this becomes critical.",
+        )
+    }
+
+    fn chinese(&self, words: &Wording) -> (String, &'static str) {
+        let until = self.until.map_or("起".into(), |until| format!("到 {} ", words.at(until)));
+        let what = self.source.as_ref().map_or("中断了监控".into(), |source| format!("无法读取 {source}"));
+        (
+            format!("tickwatch 从 {} {until}{what}，它的上报可能已丢失。", words.at(self.from)),
+            "请确认它是否运行过。若它仍无上报，此告警将升级为严重。",
+        )
+    }
+}
+
 impl Evidence for Missed {
     fn severity(&self) -> Severity {
-        if self.overtaken || self.cause == MissCause::Skipped { Severity::Warning } else { Severity::Critical }
+        if self.is_certain() { Severity::Critical } else { Severity::Warning }
     }
 
     fn cause(&self) -> Option<&'static str> {
@@ -67,14 +107,18 @@ impl Evidence for Missed {
     }
 
     fn english(&self, words: &Wording) -> Diagnosis {
-        let Self { first, latest, count, grace, overtaken, cause } = self;
+        let Self { first, latest, count, grace, overtaken, cause, outage } = self;
         let name = words.name();
-        let (evidence, advice) = cause.english(words, *overtaken);
+        let (mut evidence, mut advice) = cause.english(words, *overtaken);
+        if let Some((gap, check)) = outage.as_ref().map(|outage| outage.english(words)) {
+            (evidence, advice) = (evidence + &gap, check);
+        }
         let due = words.zoned(*first);
         let facts = match count {
             _ if *cause == MissCause::Skipped => {
                 format!("{name} has been skipped {count} times in a row, since {due}.")
             }
+            1 if outage.is_some() => format!("{name} was due at {due}, and no run was seen within {grace}."),
             1 => format!("{name} was due at {due} and did not run within {grace}."),
             _ => format!("{name} has missed {count} runs, from {due} to {}.", words.at(*latest)),
         };
@@ -82,11 +126,17 @@ impl Evidence for Missed {
     }
 
     fn chinese(&self, words: &Wording) -> Diagnosis {
-        let Self { first, latest, count, grace, overtaken, cause } = self;
+        let Self { first, latest, count, grace, overtaken, cause, outage } = self;
         let name = words.name();
-        let (evidence, advice) = cause.chinese(words, *overtaken);
+        let (mut evidence, mut advice) = cause.chinese(words, *overtaken);
+        if let Some((gap, check)) = outage.as_ref().map(|outage| outage.chinese(words)) {
+            (evidence, advice) = (evidence + &gap, check);
+        }
         let facts = match count {
             _ if *cause == MissCause::Skipped => format!("{name} 自 {}起已连续跳过 {count} 次。", words.zoned(*first)),
+            1 if outage.is_some() => {
+                format!("{name} 应于 {}运行，但 {}内没有收到上报。", words.zoned(*first), words.span(*grace))
+            }
             1 => format!("{name} 应于 {}运行，但 {}内没有运行。", words.zoned(*first), words.span(*grace)),
             _ => format!("{name} 从 {}到 {} 已漏跑 {count} 次。", words.zoned(*first), words.at(*latest)),
         };

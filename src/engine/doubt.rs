@@ -1,0 +1,128 @@
+//! Whether a fire time had no run, or its report was lost while tickwatch was blind.
+//!
+//! One fire time that an outage touches proves nothing. Several in a row do, when it is too unlikely that each report
+//! fell into one. So a dead job is paged even while tickwatch keeps restarting.
+
+use super::fleet::Fleet;
+use super::job::JobState;
+use super::lane::{Doubt, EARLY, Lane};
+use super::outages::{Outage, usual_wait};
+use crate::model::kinds::Unwatched;
+use crate::time::{Span, Timestamp};
+
+/// A job is dead once the odds are this many to one against its reports all having been lost.
+const CERTAIN: f32 = 1000.0;
+/// What one fire time can add, so that it always takes two.
+const MOST_AT_ONCE: f32 = 32.0;
+/// One report in this many comes at another time than usual.
+const UNUSUAL: f32 = 10.0;
+/// How far from its usual moment a punctual report comes.
+const JITTER: Span = Span::from_millis(250);
+/// After this many runs unseen, nobody can say when an interval's next one is.
+const PHASE_KEPT: i64 = 10;
+/// An instance that is heard this long after an outage has sent what it kept.
+const RESENT_WITHIN: Span = Span::from_secs(30);
+
+pub enum Sight {
+    /// Its report would have been seen.
+    Clear,
+    /// Its report was due in an outage, which lasted until then.
+    Hidden(Timestamp),
+    /// Its report could have been lost, if it came at an unusual time.
+    Touched(Unwatched),
+}
+
+/// When a fire time's report was to be expected.
+struct Expected {
+    /// The earliest that it could have come.
+    from: Timestamp,
+    moment: Option<Timestamp>,
+    /// It comes at that moment, as a rule.
+    is_regular: bool,
+    /// The fire time says nothing of when the job runs.
+    is_adrift: bool,
+}
+
+impl Expected {
+    fn of(job: &JobState, lane: &Lane, fire: Timestamp) -> Self {
+        let delay = job.usual.last_delay.or(job.totals.start_delay).unwrap_or_default();
+        let is_regular = job.usual.is_punctual();
+        let Some(period) = job.job.period() else {
+            return Self {
+                from: fire + delay.min(Span::ZERO) * 2,
+                moment: Some(fire + delay),
+                is_regular,
+                is_adrift: false,
+            };
+        };
+        let Some(served) = lane.served(&job.runs.open, None) else {
+            return Self { from: fire - period, moment: None, is_regular: false, is_adrift: true };
+        };
+        if !lane.unmet.iter().any(|unmet| unmet.unobserved && unmet.last > served) {
+            // An interval counts from the last run, so after a late one the next seems early.
+            let mut starts = job.runs.past.iter().rev().filter(|run| lane.host.is_none() || run.host == lane.host);
+            let gap = starts.next().zip(starts.next()).map_or(period, |(last, before)| last.started - before.started);
+            let early = (gap - period).abs().max(EARLY.min(period / 10)).min(period);
+            return Self { from: fire - early, moment: Some(fire + delay), is_regular, is_adrift: false };
+        }
+        // Since an outage its fire times count from the end of that, while the job has kept its own rhythm.
+        let start_delay = job.totals.start_delay.unwrap_or_default().max(Span::ZERO);
+        let work = if job.job.counts_from_end() { job.usual.baseline().unwrap_or_default() } else { Span::ZERO };
+        let step = period + start_delay + work;
+        let runs = ((fire - served).millis() / step.millis().max(1)).max(1);
+        let moment = (runs <= PHASE_KEPT).then(|| served + step * runs + (delay - start_delay));
+        let is_regular = is_regular && moment.is_some() && !job.job.counts_from_end();
+        Self { from: fire - period, moment, is_regular, is_adrift: true }
+    }
+}
+
+/// Weighs a fire time that has passed its deadline without a run. Returns the lane's doubt as it is now, too.
+pub fn weigh(fleet: &Fleet, job: &JobState, lane: &Lane, fire: Timestamp) -> (Sight, Option<Doubt>) {
+    let (expected, deadline) = (Expected::of(job, lane, fire), fire + job.grace(fire));
+    let hiding = fleet.outages.hiding(job, fire);
+    let touches = |outage: &&Outage| {
+        outage.overlaps(expected.from, deadline) && (outage.hides(job, fire) || may_lose(fleet, job, outage))
+    };
+    let touching: Vec<&Outage> = fleet.outages.0.iter().filter(touches).collect();
+    let Some(longest) = touching.iter().max_by_key(|outage| outage.within(expected.from, deadline)) else {
+        return (Sight::Clear, None);
+    };
+    let served = lane.served(&job.runs.open, None);
+    let before = lane.doubt.filter(|doubt| doubt.served == served).map_or(1.0, |doubt| doubt.odds);
+    let hidden = Sight::Hidden(hiding.map_or(fire, |outage| outage.until));
+    if expected.moment.is_some_and(|at| touching.iter().any(|outage| outage.overlaps(at - JITTER, at + JITTER))) {
+        return (hidden, Some(Doubt { served, odds: before }));
+    }
+
+    let blind_share = |from: Timestamp, until: Timestamp| {
+        let blind: i64 = touching.iter().map(|outage| outage.within(from, until).millis()).sum();
+        (blind as f32 / (until - from).millis().max(1) as f32).min(1.0)
+    };
+    let anywhere = blind_share(expected.from, deadline);
+    let chance = match hiding {
+        Some(_) if !expected.is_adrift => anywhere.max(blind_share(fire, fire + usual_wait(job, fire))),
+        _ if expected.is_regular => anywhere / UNUSUAL,
+        _ => anywhere,
+    };
+    let odds = (before * chance.recip().min(MOST_AT_ONCE)).min(CERTAIN);
+    let sight = match hiding {
+        _ if odds >= CERTAIN && chance < 1.0 => Sight::Clear,
+        Some(_) => hidden,
+        None => {
+            let until = Some(longest.until).filter(|until| *until < Timestamp::MAX);
+            Sight::Touched(Unwatched { source: longest.source.clone(), from: longest.from, until })
+        }
+    };
+    (sight, Some(Doubt { served, odds }))
+}
+
+/// Whether a report from that time would still be missing now. A log keeps it, and so does an instance's queue.
+fn may_lose(fleet: &Fleet, job: &JobState, outage: &Outage) -> bool {
+    if outage.source.is_some() {
+        return outage.until == Timestamp::MAX && outage.affects(job);
+    }
+    let has_resent = job.application().is_some_and(|application| {
+        fleet.instances.live(application).any(|it| it.started < outage.from && it.heard > outage.until + RESENT_WITHIN)
+    });
+    job.source().is_none() && !has_resent
+}

@@ -1,0 +1,75 @@
+//! Whether senders could get in. Whoever lets them in says so often, and the time between is not vouched for.
+
+use crate::model::Blind;
+use crate::time::{Span, Timestamp};
+
+/// A sender waits this long for an answer.
+const PATIENCE: Span = Span::SECOND;
+
+/// The wall clock, and a clock that never jumps.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    pub wall: Timestamp,
+    pub steady: Span,
+}
+
+#[derive(Default)]
+pub struct Door {
+    last_open: Option<Timestamp>,
+    last_look: Option<Moment>,
+    is_closed: bool,
+    untold: Option<Blind>,
+}
+
+impl Door {
+    /// How often [`Door::is_open`] is to be called.
+    pub const TICK: Span = Span::from_millis(200);
+
+    /// A sender would be let in now.
+    pub fn is_open(&mut self, now: Moment) {
+        self.look(now);
+        self.last_open = Some(now.wall);
+    }
+
+    /// It lets nobody in any more.
+    pub fn close(&mut self) {
+        self.is_closed = true;
+    }
+
+    /// A report that came at this time was turned away. Refusals that follow each other closely make one span.
+    pub fn refused(&mut self, at: Timestamp) {
+        self.note(Blind { from: at - PATIENCE, until: at, skipped: Span::ZERO });
+    }
+
+    /// When reports may have been lost since the last call. While that lasts, each call gives it from its start.
+    pub fn take(&mut self, now: Moment) -> Option<Blind> {
+        self.look(now);
+        // After a step back of the clock, it may lie in the future.
+        let blind = self.untold.take().map(|blind| Blind { until: blind.until.min(now.wall), ..blind });
+        blind.filter(|blind| blind.from < blind.until)
+    }
+
+    fn look(&mut self, now: Moment) {
+        let last = self.last_look.replace(now).unwrap_or(now);
+        let step = (now.wall - last.wall) - (now.steady - last.steady);
+        if step > PATIENCE {
+            self.note(Blind { from: last.wall, until: now.wall, skipped: step });
+        }
+        let Some(open) = &mut self.last_open else { return };
+        if step < Span::ZERO - PATIENCE {
+            *open = *open + step;
+        }
+        let from = *open;
+        if self.is_closed || now.wall - from > PATIENCE {
+            self.note(Blind { from, until: now.wall, skipped: Span::ZERO });
+        }
+    }
+
+    fn note(&mut self, blind: Blind) {
+        self.untold = Some(self.untold.map_or(blind, |earlier| Blind {
+            from: earlier.from.min(blind.from),
+            until: earlier.until.max(blind.until),
+            skipped: earlier.skipped + blind.skipped,
+        }));
+    }
+}
