@@ -2,8 +2,9 @@
 
 use serde_json::json;
 use tickwatch::model::kinds::MonitorGap;
-use tickwatch::model::{Finding, Kind, Severity};
+use tickwatch::model::{Action, Event, Finding, JobEvent, Kind, Origin, Phase, Severity, Stated, Status};
 use tickwatch::time::{Span, Timestamp};
+use tickwatch::turn::{Door, Moment, Turn};
 
 use crate::sim::{Sim, time};
 
@@ -116,4 +117,116 @@ fn a_log_that_is_missing_from_the_start_hides_its_jobs_from_the_start() {
     sim.engine.source_read(&source, minute(2));
     sim.advance(minute(2));
     assert_eq!(raised(&sim), ["1 source_down app"]);
+}
+
+fn second(number: i64) -> Timestamp {
+    minute(0) + Span::from_secs(number)
+}
+
+fn missed(sim: &Sim) -> Option<Severity> {
+    sim.engine.alert(Kind::Missed, "a", None).map(|alert| alert.severity)
+}
+
+fn down(sim: &mut Sim, from: Timestamp, until: Timestamp) {
+    sim.advance(from);
+    sim.restart(until);
+}
+
+#[test]
+fn a_freeze_inside_a_checkpoint_is_a_gap() {
+    let mut sim = start("{name: a, every: 10s, grace: 5s}");
+    ping(&mut sim, second(0), "a", "end");
+    sim.committed(second(21), Span::from_secs(21));
+    sim.jump(second(21));
+    sim.advance(second(25));
+    assert_eq!(raised(&sim), ["0 monitor_gap tickwatch"]);
+}
+
+#[test]
+fn a_restart_late_in_the_grace_makes_the_miss_a_warning_until_the_next() {
+    let mut sim = start("{name: a, cron: '0 * * * *'}");
+    [0, 60].into_iter().for_each(|at| ping(&mut sim, minute(at), "a", "end"));
+    down(&mut sim, minute(121), minute(121) + Span::from_secs(20));
+    sim.advance(minute(123));
+    assert_eq!(missed(&sim), Some(Severity::Warning));
+    let facts = sim.opened()[0].diagnosis().facts;
+    assert!(facts.contains("tickwatch was not watching from 02:01"), "{facts}");
+    sim.advance(minute(183));
+    assert_eq!(missed(&sim), Some(Severity::Critical));
+}
+
+#[test]
+fn a_restart_late_in_the_grace_excuses_no_job_that_has_a_log() {
+    let mut sim =
+        Sim::new("jobs: [{name: a, cron: '0 * * * *', timezone: UTC}]\nlogs: [{name: app, path: a}]", second(-1));
+    let events = vec![Event::Job(JobEvent::new("a", Phase::End(Status::Success)))];
+    sim.act(minute(0), Action::Events { origin: Origin::Source("app".into()), events });
+    down(&mut sim, minute(61), minute(61) + Span::from_secs(20));
+    sim.advance(minute(63));
+    assert_eq!(missed(&sim), Some(Severity::Critical));
+}
+
+#[test]
+fn a_loop_of_restarts_pages_a_dead_job_by_its_second_fire_time() {
+    let mut sim = start("{name: a, cron: '0 * * * *'}");
+    ping(&mut sim, minute(0), "a", "end");
+    (2..247).for_each(|half| down(&mut sim, second(half * 30 + 10), second(half * 30 + 13)));
+    assert_eq!(missed(&sim), Some(Severity::Critical));
+}
+
+#[test]
+fn restarts_that_keep_step_with_a_job_never_page_it() {
+    for schedule in ["cron: '* * * * *'", "every: 1m"] {
+        let mut sim = start(&format!("{{name: a, {schedule}, grace: 10s}}"));
+        ping(&mut sim, minute(0), "a", "end");
+        (1..=8).for_each(|at| down(&mut sim, second(at * 60 - 2), second(at * 60 + 3)));
+        ping(&mut sim, minute(9), "a", "end");
+        assert!(sim.opened().iter().all(|alert| alert.kind() == Kind::MonitorGap), "{:?}", raised(&sim));
+    }
+}
+
+#[test]
+fn senders_that_are_shut_out_are_one_gap_which_no_crash_forgets() {
+    let mut sim = start("{name: a, every: 5s, grace: 2s}");
+    ping(&mut sim, second(0), "a", "end");
+    let at = |number| Moment { wall: second(number), steady: Span::from_secs(number) };
+    let mut door = Door::default();
+    door.is_open(at(0));
+    for number in 2..=30 {
+        let mut turn = Turn { now: second(number), drained_at: Some(second(number)), ..Turn::default() };
+        turn.begin_with(door.take(at(number)).unwrap());
+        sim.take(turn);
+    }
+    sim.crash(second(30));
+    ping(&mut sim, second(30), "a", "end");
+    sim.advance(second(34));
+    assert_eq!(raised(&sim), ["0 monitor_gap tickwatch"]);
+}
+
+#[test]
+fn an_event_from_the_future_excuses_no_fire_time() {
+    for schedule in ["cron: '*/10 * * * *'", "every: 10m", "fixed_delay: 10m"] {
+        for origin in [Origin::Single, Origin::Batch, Origin::Source("app".into())] {
+            for phase in [Phase::Start, Phase::OnlyStart, Phase::End(Status::Success)] {
+                let mut sim = start(&format!("{{name: a, {schedule}, timeout: 1m}}"));
+                let event = JobEvent { at: Some(Stated::Instant(minute(480))), ..JobEvent::new("a", phase) };
+                sim.act(minute(0), Action::Events { origin: origin.clone(), events: vec![Event::Job(event)] });
+                sim.advance(minute(14));
+                assert_eq!(missed(&sim), Some(Severity::Critical), "{schedule} {origin:?} {phase:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_run_from_the_future_keeps_its_duration_and_is_known_when_resent() {
+    let mut sim = start("{name: a, every: 1h}");
+    let event = |phase, at| Event::Job(JobEvent { at: Some(Stated::Instant(minute(at))), ..JobEvent::new("a", phase) });
+    let events = vec![event(Phase::Start, 480), event(Phase::End(Status::Success), 483)];
+    for at in [5, 10] {
+        sim.act(minute(at), Action::Events { origin: Origin::Batch, events: events.clone() });
+    }
+    let runs: Vec<_> = sim.runs.values().map(|(_, run)| (run.started, run.duration)).collect();
+    assert_eq!(runs, [(minute(2), Some(Span::from_mins(3)))]);
+    assert_eq!(raised(&sim), ["5 clock_skew a"]);
 }

@@ -96,6 +96,23 @@ impl Sim {
 
     /// Only a notice brings a checkpoint, so that a crash leaves as much as it can to be done again.
     fn turn(&mut self, turn: Turn) {
+        self.turn_unsaved(turn);
+        if self.has_notices() {
+            self.checkpoint();
+        }
+    }
+
+    /// Stores the turn's inputs in the inbox and takes it. The checkpoint is up to the caller.
+    pub fn take(&mut self, mut turn: Turn) {
+        if !turn.inputs.is_empty() {
+            let id = self.inbox.len() as i64;
+            self.inbox.push(InboxRow { id, journal: Journal::of(&turn.inputs) });
+            turn.rows.push(id);
+        }
+        self.turn_unsaved(turn);
+    }
+
+    fn turn_unsaved(&mut self, turn: Turn) {
         self.core.turn(turn).unwrap();
         let (history, output) = (self.core.take_history(), self.core.take_output());
         self.changes.extend(output.alerts);
@@ -105,9 +122,6 @@ impl Sim {
             }
         }
         self.history.extend(history);
-        if self.has_notices() {
-            self.checkpoint();
-        }
     }
 
     /// Returns the keys of the records that it wrote.
