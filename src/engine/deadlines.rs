@@ -139,6 +139,7 @@ impl Engine {
         let Some(job) = self.fleet.jobs.get(key) else { return };
         let lane = &job.ledger.lanes[index];
         let is_met = job.job.cron().is_some() && lane.is_met(fire);
+        let mut through = fire;
         let verdict = if is_met {
             Verdict::Ran
         } else if !job.owes(lane, fire) {
@@ -149,7 +150,10 @@ impl Engine {
             self.fleet.jobs.edit(key).into_iter().for_each(|job| job.ledger.lanes[index].doubt = doubt);
             match sight {
                 Sight::Hidden(until) => return self.pass_unobserved(key, index, until.min(self.now()).max(fire)),
-                Sight::Touched(outage) => self.miss(key, index, fire, Some(outage)),
+                Sight::Touched(outage, until) => {
+                    through = until.min(self.now()).max(fire);
+                    self.miss(key, index, fire, Some(outage))
+                }
                 Sight::Clear => self.miss(key, index, fire, None),
             }
         };
@@ -160,7 +164,7 @@ impl Engine {
                 job.ledger.lanes[index].misses = None;
             }
         }
-        job.ledger.lanes[index].judge_through(&job.job, fire);
+        job.ledger.lanes[index].judge_through(&job.job, through);
         if !is_met {
             self.settle(key, index, fire, &verdict);
         }

@@ -26,10 +26,10 @@ const RESENT_WITHIN: Span = Span::from_secs(30);
 pub enum Sight {
     /// Its report would have been seen.
     Clear,
-    /// Its report was due in an outage, which lasted until then.
+    /// Its report was due in an outage. The lane goes on from this time.
     Hidden(Timestamp),
     /// Its report could have been lost, if it came at an unusual time.
-    Touched(Unwatched),
+    Touched(Unwatched, Timestamp),
 }
 
 /// When a fire time's report was to be expected.
@@ -58,7 +58,9 @@ impl Expected {
         let Some(served) = lane.served(&job.runs.open, None) else {
             return Self { from: fire - period, moment: None, is_regular: false, is_adrift: true };
         };
-        if !lane.unmet.iter().any(|unmet| unmet.unobserved && unmet.last > served) {
+        let was_unseen = lane.doubt.is_some_and(|doubt| doubt.served == Some(served))
+            || lane.unmet.iter().any(|unmet| unmet.unobserved && unmet.last > served);
+        if !was_unseen {
             // An interval counts from the last run, so after a late one the next seems early.
             let mut starts = job.runs.past.iter().rev().filter(|run| lane.host.is_none() || run.host == lane.host);
             let gap = starts.next().zip(starts.next()).map_or(period, |(last, before)| last.started - before.started);
@@ -89,7 +91,10 @@ pub fn weigh(fleet: &Fleet, job: &JobState, lane: &Lane, fire: Timestamp) -> (Si
     };
     let served = lane.served(&job.runs.open, None);
     let before = lane.doubt.filter(|doubt| doubt.served == served).map_or(1.0, |doubt| doubt.odds);
-    let hidden = Sight::Hidden(hiding.map_or(fire, |outage| outage.until));
+    // An interval goes on from the last time at which it may have run.
+    let latest = touching.iter().map(|outage| outage.until).max().filter(|_| job.job.period().is_some());
+    let through = latest.or(hiding.map(|outage| outage.until)).unwrap_or(fire).max(fire);
+    let hidden = Sight::Hidden(through);
     if expected.moment.is_some_and(|at| touching.iter().any(|outage| outage.overlaps(at - JITTER, at + JITTER))) {
         return (hidden, Some(Doubt { served, odds: before }));
     }
@@ -110,7 +115,7 @@ pub fn weigh(fleet: &Fleet, job: &JobState, lane: &Lane, fire: Timestamp) -> (Si
         Some(_) => hidden,
         None => {
             let until = Some(longest.until).filter(|until| *until < Timestamp::MAX);
-            Sight::Touched(Unwatched { source: longest.source.clone(), from: longest.from, until })
+            Sight::Touched(Unwatched { source: longest.source.clone(), from: longest.from, until }, through)
         }
     };
     (sight, Some(Doubt { served, odds }))

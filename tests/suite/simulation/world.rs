@@ -62,7 +62,7 @@ fn config(jobs: &[Job], edition: i64) -> String {
 
 impl World {
     pub fn new(mut dice: Dice, deaths_by: Span) -> Self {
-        let now = Moment { wall: time("2027-03-01T00:00:00Z") + STEP * dice.below(600), steady: Span::ZERO };
+        let now = Moment { wall: time("2027-03-01T00:00:00.030Z") + STEP * dice.below(600), steady: Span::ZERO };
         let job = |number| {
             let dies = dice.one_in(3).then(|| Span::from_millis(dice.below(deaths_by.millis())));
             Job::new(number, dies, now, &mut dice)
@@ -93,8 +93,8 @@ impl World {
             Fault::ClockAhead | Fault::ClockBack => {
                 let step = length * [1, 1, 500][self.dice.below(3) as usize];
                 self.now.wall = if fault == Fault::ClockAhead { self.now.wall + step } else { self.now.wall - step };
-                // A scheduler sits out a small step back, and does not run its jobs twice.
-                if fault == Fault::ClockAhead || step > Span::from_secs(10) {
+                // Over a small step, a scheduler neither skips a job nor runs it twice.
+                if step > Span::from_secs(10) {
                     self.jobs.iter_mut().for_each(|job| job.follow_clock(self.now.wall));
                 }
                 return;
@@ -159,11 +159,14 @@ impl World {
         }
         let fault = self.fault.map(|(fault, ..)| fault);
         self.sockets.retain(|(since, _)| now.steady - *since <= PATIENCE);
-        if matches!(fault, None | Some(Fault::SlowCommit | Fault::Overload)) {
+        if fault == Some(Fault::Overload) {
+            // Whoever fills the queue is refused all the time.
             self.door.is_open(now);
-            for (_, event) in std::mem::take(&mut self.sockets) {
-                if fault == Some(Fault::Overload) { self.door.refused(now.wall) } else { self.admit(&event, true) }
-            }
+            self.door.refused(now.wall);
+            self.sockets.clear();
+        } else if matches!(fault, None | Some(Fault::SlowCommit)) {
+            self.door.is_open(now);
+            std::mem::take(&mut self.sockets).iter().for_each(|(_, event)| self.admit(event, true));
         }
         let is_turning = matches!(fault, None | Some(Fault::ShutOut | Fault::Overload));
         if is_turning && (!self.queue.is_empty() || self.next_turn <= now.steady) {
