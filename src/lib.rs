@@ -5,6 +5,7 @@ pub mod cli;
 pub mod clock;
 pub mod config;
 pub mod engine;
+mod logging;
 pub mod mask;
 mod memory;
 pub mod metrics;

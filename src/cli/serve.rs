@@ -46,15 +46,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// Sets up what a long-running process needs: a log, enough file handles, and worker threads.
 pub fn serve_with(main: impl AsyncFnOnce() -> anyhow::Result<()>) -> anyhow::Result<ExitCode> {
     use nix::sys::resource::{Resource, getrlimit, setrlimit};
-    // A log on a full disk must not bring the process down.
-    tracing_subscriber::fmt().log_internal_errors(false).with_writer(std::io::stderr).with_target(false).init();
+    let log = crate::logging::start();
     let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
-    // The database's thread needs a core too. With few cores, handing tasks between threads costs more than it gives.
-    let runtime = match std::thread::available_parallelism().map_or(1, |cores| cores.get() / 2) {
-        0 | 1 => super::runtime()?,
-        workers => tokio::runtime::Builder::new_multi_thread().worker_threads(workers.min(4)).enable_all().build()?,
-    };
+    // The loop and the database have threads of their own, which need cores too.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() / 2).clamp(1, 4);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let outcome = runtime.block_on(main());
     runtime.shutdown_background();
-    outcome.map(|()| ExitCode::SUCCESS)
+    match (outcome, log.finish()) {
+        (Ok(()), _) => Ok(ExitCode::SUCCESS),
+        (Err(error), true) => Err(error),
+        // Printing the error would hang.
+        (Err(_), false) => Ok(ExitCode::FAILURE),
+    }
 }

@@ -104,12 +104,14 @@ families! {
     |_, series| series.add(&[env!("CARGO_PKG_VERSION")], 1.0);
     "leader", GAUGE, &[], "1 on the process that judges and delivers.",
     |all, series| series.add(&[], f64::from(all.is_leader));
-    "store_up", GAUGE, &[], "1 while the database takes writes.",
+    "store_up", GAUGE, &[], "0 while this process cannot do its job: its writes fail or hang, or no replica leads.",
     |all, series| series.add(&[], f64::from(all.store_ok));
     "config_last_reload_successful", GAUGE, &[], "0 while the config file is invalid and the old settings run on.",
     |all, series| series.add(&[], f64::from(all.config_ok));
     "set_aside_total", COUNTER, &[], "Stored records, inputs and settings that this process could not use, and has set aside.",
     |all, series| series.add(&[], all.set_aside as f64);
+    "log_lines_dropped_total", COUNTER, &[], "Lines of this process's own log that were dropped, because its standard error was not read.",
+    |_, series| series.add(&[], crate::logging::dropped_lines() as f64);
     "worker_restarts_total", COUNTER, &["worker"], "Deaths of a worker of this process, such as a courier. Appears with the first.",
     |all, series| all.workers.iter().for_each(|worker| series.add(&[&worker.name], worker.restarts as f64));
     "jobs", GAUGE, &[], "Jobs that are watched.",

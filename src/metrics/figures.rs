@@ -10,6 +10,7 @@ use crate::model::{JobSettings, Kind, Name, Severity, Status, Subject};
 use crate::monitor::{Deliveries, Monitor, SourceStatus};
 use crate::schedule::Zone;
 use crate::time::{Span, Timestamp};
+use crate::turn::Core;
 
 pub const QUANTILES: [f64; 3] = [0.5, 0.95, 0.99];
 
@@ -103,13 +104,16 @@ impl JobFigures {
 impl Figures {
     pub async fn gather(monitor: &Monitor) -> Self {
         let health = &monitor.health;
-        let store_ok = health.store_error().is_none();
         let counting = tokio::time::timeout(std::time::Duration::from_secs(2), monitor.store.queue_lengths());
-        let queued = if store_ok { counting.await.ok().and_then(Result::ok) } else { None };
+        let queued = if health.store_error().is_none() { counting.await.ok().and_then(Result::ok) } else { None };
+        let real = monitor.live_unless_stalled().await;
+        let store_ok = health.store_error().is_none();
         // A replica that is cut off would hold the others' series at its own last values.
         let shown = if store_ok || !monitor.store.is_shared() { usize::MAX } else { 0 };
         let (now, mut scratch) = (crate::clock::now(), Vec::new());
-        let live = monitor.live();
+        // A turn that hangs leaves only this process's own series.
+        let empty = Core::empty(monitor.config(), now);
+        let live = real.as_deref().unwrap_or(&empty);
         let pools = live.engine.pools().map(|pool| PoolFigures {
             pool: pool.name.clone(),
             host: pool.host.clone().unwrap_or_default(),

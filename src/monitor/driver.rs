@@ -4,12 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, JoinSet};
 
 use super::batch::{Batch, Request};
 use super::handle::Monitor;
 use super::leader::Leader;
+use super::progress::{CUT_OFF, Progress, Stage};
 use super::replica::Replica;
+use super::thread::on_own_thread;
+use super::watchdog;
 use crate::clock;
 use crate::config::Config;
 use crate::store::{self, Store};
@@ -17,9 +20,6 @@ use crate::store::{self, Store};
 /// One commit takes no more senders once it is this large.
 const COMMIT_BYTES: usize = 4 << 20;
 const RETRY: Duration = Duration::from_secs(1);
-/// A database server that has not answered by then is cut off.
-const TURN_LIMIT: Duration = Duration::from_secs(10);
-const LOAD_LIMIT: Duration = Duration::from_secs(120);
 
 struct Driver {
     monitor: Monitor,
@@ -32,15 +32,26 @@ enum Role {
     Replica(Replica),
 }
 
-async fn within<T>(
-    monitor: &Monitor,
-    limit: Duration,
-    work: impl Future<Output = store::Result<T>>,
-) -> store::Result<T> {
-    if !monitor.store.is_shared() {
-        return work.await;
-    }
-    tokio::time::timeout(limit, work).await.unwrap_or(Err(store::Error::Silent(limit)))
+/// Gives the work up only if the database server is cut off. However slow, it would be no faster a second time.
+async fn attempt<T>(monitor: &Monitor, work: impl Future<Output = store::Result<T>>) -> store::Result<T> {
+    monitor.health.progress.lock().enter(Stage::Store);
+    let cut_off = async {
+        while !monitor.health.progress.lock().is_cut_off() {
+            tokio::time::sleep(RETRY / 4).await;
+        }
+    };
+    let outcome = tokio::select! {
+        biased;
+        outcome = work => outcome,
+        () = cut_off, if monitor.store.is_shared() => Err(store::Error::Silent(CUT_OFF)),
+    };
+    monitor.health.judge(|progress| {
+        progress.enter(Stage::Idle);
+        if let Err(error) = &outcome {
+            progress.failed(error.to_string());
+        }
+    });
+    outcome
 }
 
 impl Role {
@@ -48,24 +59,34 @@ impl Role {
         if monitor.store.is_shared() {
             tracing::info!("this replica {}", if leads { "leads" } else { "follows" });
         }
+        monitor.health.progress.lock().assume(leads);
         monitor.store.make_room(monitor.config().retention).await;
-        let loading = async {
-            Ok(if leads {
-                Self::Leader(Leader::take_over(monitor.clone()).await?)
-            } else {
-                Self::Replica(Replica::load(monitor.clone()).await?)
-            })
-        };
-        within(monitor, LOAD_LIMIT, loading).await
+        Ok(if leads {
+            Self::Leader(Leader::take_over(monitor.clone()).await?)
+        } else {
+            Self::Replica(Replica::load(monitor.clone()).await?)
+        })
+    }
+
+    async fn seek(monitor: &Monitor) -> store::Result<Self> {
+        Self::assume(monitor, monitor.store.try_lead().await?).await
     }
 }
 
 impl Monitor {
-    /// Returns once the stored state is loaded. The task ends after [`Monitor::stop`].
-    pub async fn start(config: Arc<Config>, store: Store) -> store::Result<(Self, JoinHandle<()>)> {
+    /// Its health is judged from now on. The future loads the stored state, and gives the loop's task, which ends
+    /// after [`Monitor::stop`].
+    pub fn start(config: Arc<Config>, store: Store) -> (Self, impl Future<Output = store::Result<JoinHandle<()>>>) {
         let (monitor, queue) = Self::new(config, store);
-        let role = Role::assume(&monitor, monitor.store.try_lead().await?).await?;
-        Ok((monitor.clone(), tokio::spawn(Driver { monitor, queue, role }.run())))
+        let mut watching = JoinSet::new();
+        watching.spawn(watchdog::run(monitor.clone()));
+        (monitor.clone(), async move {
+            let role = attempt(&monitor, Role::seek(&monitor)).await?;
+            Ok(tokio::spawn(async move {
+                let _watching = watching;
+                on_own_thread(Driver { monitor, queue, role }.run()).await;
+            }))
+        })
     }
 }
 
@@ -80,7 +101,6 @@ impl Driver {
             }
             if let Err(error) = &outcome {
                 tracing::error!("the database failed: {error}");
-                self.monitor.health.set_store_error(Some(error.to_string()));
             }
             if stop || (outcome.is_err() && !self.recover().await) {
                 return;
@@ -114,15 +134,19 @@ impl Driver {
         if let Some(config) = &batch.turn.config {
             self.monitor.config.send_replace(config.clone());
         }
-        match &mut self.role {
-            Role::Leader(leader) => within(&self.monitor, TURN_LIMIT, leader.take(batch)).await?,
-            Role::Replica(replica) => {
-                if within(&self.monitor, TURN_LIMIT, replica.take(batch)).await? {
-                    self.role = Role::assume(&self.monitor, true).await?;
+        let Self { monitor, role, .. } = self;
+        let work = async {
+            match role {
+                Role::Leader(leader) => leader.take(batch).await?,
+                Role::Replica(replica) => {
+                    if replica.take(batch).await? {
+                        *role = Role::assume(monitor, true).await?;
+                    }
                 }
             }
-        }
-        Ok(())
+            Ok(())
+        };
+        attempt(monitor, work).await
     }
 
     /// Refuses input until the database is back, then starts again from what it holds, so that memory is never
@@ -139,17 +163,14 @@ impl Driver {
             }
         };
         let reopen = async || {
-            let leads = within(monitor, TURN_LIMIT / 2, async {
-                monitor.store.reconnect().await.and(monitor.store.try_lead().await)
-            });
-            Role::assume(monitor, leads.await?).await
+            monitor.store.reconnect().await?;
+            Role::seek(monitor).await
         };
         let retry = async {
             loop {
                 tokio::time::sleep(RETRY).await;
-                match reopen().await {
-                    Ok(role) => return role,
-                    Err(error) => monitor.health.set_store_error(Some(error.to_string())),
+                if let Ok(role) = attempt(monitor, reopen()).await {
+                    return role;
                 }
             }
         };
@@ -157,8 +178,7 @@ impl Driver {
             () = refuse => return false,
             assumed = retry => *role = assumed,
         }
-        tracing::info!("the database is back");
-        monitor.health.set_store_error(None);
+        monitor.health.judge(Progress::recovered);
         // A reload that came while the state was loading may not have reached the engine.
         monitor.configure_soon();
         true

@@ -1,9 +1,11 @@
 //! How everything else reaches the loop, and reads what it holds.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -18,6 +20,8 @@ use crate::turn::{Core, Door, Moment};
 
 /// How many senders can wait for a commit.
 const QUEUE: usize = 8192;
+/// No ordinary turn holds the core for longer.
+const LONG_TURN: Duration = Duration::from_millis(100);
 
 /// The store cannot take input just now.
 #[derive(Debug, thiserror::Error)]
@@ -32,6 +36,8 @@ pub struct Shared {
     pub health: Health,
     pub(super) core: RwLock<Core>,
     door: Mutex<Door>,
+    /// A reader has waited for the core in vain, and none has had it since.
+    is_held_up: AtomicBool,
     job_count: AtomicUsize,
     /// How many jobs the requests on their way to the engine may add.
     pub promised_jobs: AtomicUsize,
@@ -68,6 +74,7 @@ impl Monitor {
             health: Health::default(),
             core: RwLock::new(Core::empty(config.clone(), crate::clock::now())),
             door: Mutex::default(),
+            is_held_up: AtomicBool::new(false),
             job_count: AtomicUsize::new(0),
             promised_jobs: AtomicUsize::new(0),
             foreign_pools: AtomicUsize::new(0),
@@ -80,19 +87,29 @@ impl Monitor {
         (Self(Arc::new(shared)), queue)
     }
 
-    /// Returns once the actions would survive a power cut, and the views show them.
+    /// Returns once the actions would survive a power cut, and the views show them. It waits through a stall, so
+    /// that a worker knows whether they were stored, and reads nothing twice.
     pub async fn submit(&self, actions: impl IntoIterator<Item = Action>) -> Result<(), Unavailable> {
-        self.send(Submission::new(crate::clock::now(), actions)).await
+        self.enqueue(Submission::new(crate::clock::now(), actions)).await
     }
 
+    /// For a request, which is refused during a stall. What it had queued before that may yet be stored.
     pub async fn send(&self, submission: Submission) -> Result<(), Unavailable> {
         let received = submission.received;
-        self.enqueue(submission).await.inspect_err(|_| self.door.lock().refused(received))
+        let outcome = tokio::select! {
+            biased;
+            () = self.health.until_stalled() => Err(Unavailable),
+            outcome = self.enqueue(submission) => outcome,
+        };
+        outcome.inspect_err(|_| self.door.lock().refused(received))
     }
 
     /// A sender would be let in now. Unless this is said every [`Door::TICK`], tickwatch counts as blind.
     pub fn door_is_open(&self) {
-        self.door.lock().is_open(moment());
+        // During a long turn, requests wait outside.
+        if !self.is_held_up.load(Ordering::Relaxed) {
+            self.door.lock().is_open(moment());
+        }
     }
 
     pub fn close_door(&self) {
@@ -103,15 +120,19 @@ impl Monitor {
         self.door.lock().take(moment())
     }
 
+    pub async fn send_one(&self, action: Action) -> Result<(), Unavailable> {
+        self.send(Submission::new(crate::clock::now(), [action])).await
+    }
+
+    pub async fn control(&self, control: Control) -> Result<(), Unavailable> {
+        self.send_one(Action::Control(control)).await
+    }
+
     async fn enqueue(&self, submission: Submission) -> Result<(), Unavailable> {
         let (stored, confirmation) = oneshot::channel();
         let request = Request::Submit(submission, stored);
         self.requests.try_send(request).map_err(|_| Unavailable)?;
         confirmation.await.map_err(|_| Unavailable)
-    }
-
-    pub async fn control(&self, control: Control) -> Result<(), Unavailable> {
-        self.submit([Action::Control(control)]).await
     }
 
     /// All that the source held at `until` has been submitted.
@@ -129,7 +150,44 @@ impl Monitor {
 
     /// Hold it briefly, and never across an `await`: events wait for it.
     pub fn live(&self) -> RwLockReadGuard<'_, Core> {
-        self.core.read()
+        if let Some(core) = self.try_live() {
+            return core;
+        }
+        // The other tasks of this thread move to another, so that a turn that hangs stops only those who need it.
+        match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+            Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(|| self.core.read()),
+            _ => self.core.read(),
+        }
+    }
+
+    /// None during a long turn.
+    fn try_live(&self) -> Option<RwLockReadGuard<'_, Core>> {
+        let was_held_up = self.is_held_up.load(Ordering::Relaxed);
+        let core = if was_held_up { self.core.try_read() } else { self.core.try_read_for(LONG_TURN) };
+        if was_held_up != core.is_none() {
+            self.is_held_up.store(core.is_none(), Ordering::Relaxed);
+        }
+        core
+    }
+
+    /// None if a turn hangs.
+    pub async fn live_unless_stalled(&self) -> Option<RwLockReadGuard<'_, Core>> {
+        loop {
+            if let Some(core) = self.try_live() {
+                return Some(core);
+            }
+            if self.health.is_stalled() {
+                return None;
+            }
+            tokio::time::sleep(LONG_TURN / 4).await;
+        }
+    }
+
+    /// Sits out a long turn without holding a thread.
+    pub async fn until_readable(&self) {
+        while self.is_held_up.load(Ordering::Relaxed) && self.try_live().is_none() {
+            tokio::time::sleep(LONG_TURN / 4).await;
+        }
     }
 
     /// As of the last turn, without waiting for the engine.
@@ -143,6 +201,7 @@ impl Monitor {
 
     /// Copies out what a sender's request needs to know, so that it does not wait for the engine.
     pub(super) fn publish(&self, engine: &Engine) {
+        self.is_held_up.store(false, Ordering::Relaxed);
         self.job_count.store(engine.job_count(), Ordering::Relaxed);
         if *self.runaways.read() != engine.runaways() {
             *self.runaways.write() = engine.runaways().into();

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::sync::watch;
 
+use super::progress::{Progress, Trouble};
 use crate::model::{Name, text};
 use crate::time::Timestamp;
 
@@ -18,7 +19,8 @@ pub struct Health {
     accepted: AtomicU64,
     rejected: AtomicU64,
     rejections: Mutex<VecDeque<Rejection>>,
-    store_error: watch::Sender<Option<String>>,
+    pub(super) progress: Mutex<Progress>,
+    trouble: watch::Sender<Option<Trouble>>,
     /// Why the config file, as it is now, is not the one in use.
     pub config_error: Mutex<Option<String>>,
     pub sources: Mutex<BTreeMap<Name, SourceStatus>>,
@@ -120,15 +122,42 @@ impl Health {
         self.rejections.lock().iter().cloned().collect()
     }
 
+    /// Why this process cannot do its job. The alert, the probe, the metric and the heartbeat all go by this.
     pub fn store_error(&self) -> Option<String> {
-        self.store_error.borrow().clone()
+        self.trouble.borrow().as_ref().map(|trouble| trouble.cause.clone())
     }
 
-    pub fn watch_store_error(&self) -> watch::Receiver<Option<String>> {
-        self.store_error.subscribe()
+    pub fn is_stalled(&self) -> bool {
+        self.trouble.borrow().as_ref().is_some_and(|trouble| trouble.is_stall)
     }
 
-    pub(super) fn set_store_error(&self, error: Option<String>) {
-        self.store_error.send_replace(error);
+    pub async fn until_stalled(&self) {
+        let _ = self.trouble.subscribe().wait_for(|it| it.as_ref().is_some_and(|trouble| trouble.is_stall)).await;
+    }
+
+    /// Returns the cause.
+    pub async fn until_down(&self) -> String {
+        let mut troubles = self.trouble.subscribe();
+        let trouble = troubles.wait_for(Option::is_some).await.ok().and_then(|trouble| trouble.clone());
+        trouble.map(|trouble| trouble.cause).unwrap_or_default()
+    }
+
+    pub async fn until_up(&self) {
+        let _ = self.trouble.subscribe().wait_for(Option::is_none).await;
+    }
+
+    /// Takes note of something, and makes known what follows from it.
+    pub(super) fn judge(&self, note: impl FnOnce(&mut Progress)) {
+        let mut progress = self.progress.lock();
+        note(&mut progress);
+        let trouble = progress.trouble();
+        if *self.trouble.borrow() == trouble {
+            return;
+        }
+        match &trouble {
+            Some(trouble) => tracing::error!("not ready: {}", trouble.cause),
+            None => tracing::info!("ready again: the database is back"),
+        }
+        self.trouble.send_replace(trouble);
     }
 }

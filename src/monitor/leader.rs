@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::batch::{Batch, acknowledge};
 use super::handle::Monitor;
+use super::thread::on_own_thread;
 use crate::clock;
 use crate::engine::Change;
 use crate::model::text;
@@ -34,11 +35,12 @@ impl Leader {
         Ok(leader)
     }
 
-    async fn read(&self, panic: Option<Box<Panic>>) -> store::Result<TakeOver> {
+    async fn replay<T>(&self, panic: Option<Box<Panic>>, run: fn(TakeOver) -> T) -> store::Result<T> {
         let store = &self.monitor.store;
         let ((records, revision), inbox) = (store.records(0).await?, store.inbox().await?);
         let (latest, config, now) = (store.latest().await?, self.monitor.config(), clock::now());
-        Ok(TakeOver { config, records, revision, latest, inbox, now, awaits_sources: true, panic })
+        let stored = TakeOver { config, records, revision, latest, inbox, now, awaits_sources: true, panic };
+        Ok(self.monitor.compute(|| run(stored)))
     }
 
     /// Makes a new core from the last checkpoint and the inbox, and commits what it has done.
@@ -48,10 +50,10 @@ impl Leader {
             if let Some(panic) = &panic {
                 tracing::error!("a turn has failed ({}): loading the state again, to find the cause", panic.cause);
             }
-            let at_once = if panic.is_none() { self.read(None).await?.run_once() } else { None };
+            let at_once = if panic.is_none() { self.replay(None, TakeOver::run_once).await? } else { None };
             let TakenOver { core, last_run, set_aside } = match at_once {
                 Some(taken) => taken,
-                None => self.read(panic).await?.run().map_err(store::Error::Refused)?,
+                None => self.replay(panic, TakeOver::run).await?.map_err(store::Error::Refused)?,
             };
             store.drop_runs_after(last_run.unwrap_or(u64::MAX)).await?;
             set_aside.into_iter().for_each(|item| store.report(item));
@@ -90,16 +92,9 @@ impl Leader {
 
     /// On a thread of its own, so that the database writes the earlier runs while the engine makes more.
     fn write_ahead(&self) -> impl Future<Output = store::Result<()>> + use<> {
-        let (store, runtime) = (self.monitor.store.clone(), tokio::runtime::Handle::current());
-        // If this turn is given up on, a write that hangs must not keep the connection.
-        let abandoned = CancellationToken::new();
-        let guard = abandoned.clone().drop_guard();
-        let writing =
-            tokio::task::spawn_blocking(move || runtime.block_on(abandoned.run_until_cancelled(store.write_ahead())));
-        async move {
-            let _guard = guard;
-            writing.await.ok().flatten().ok_or(sqlx::Error::WorkerCrashed)?
-        }
+        let store = self.monitor.store.clone();
+        let writing = on_own_thread(async move { store.write_ahead().await });
+        async move { writing.await.ok_or(sqlx::Error::WorkerCrashed)? }
     }
 
     /// Applies what other replicas had acknowledged by now, before any deadline that it could meet.
@@ -131,7 +126,7 @@ impl Leader {
 
     fn turn(&self, turn: Turn) -> Result<(), Box<Panic>> {
         let mut core = self.monitor.core.write();
-        core.turn(Turn { now: clock::now(), ..turn })?;
+        self.monitor.compute(|| core.turn(Turn { now: clock::now(), ..turn }))?;
         self.monitor.store.stage(core.take_history());
         self.monitor.publish(&core.engine);
         log(&mut core);

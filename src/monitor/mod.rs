@@ -6,9 +6,12 @@ mod handle;
 mod health;
 mod history;
 mod leader;
+mod progress;
 mod replica;
 #[cfg(test)]
 pub(crate) mod tests;
+mod thread;
+mod watchdog;
 
 pub use batch::Submission;
 pub use handle::{Monitor, Shared, Unavailable};

@@ -62,9 +62,13 @@ impl Replica {
 
     async fn sync(&mut self, has_new_config: bool) -> store::Result<()> {
         let (records, revision) = self.monitor.store.records(self.revision).await?;
+        if revision != self.revision {
+            self.monitor.health.progress.lock().saw_checkpoint();
+        }
         let is_absorbed = !has_new_config
+            && !records.iter().any(store::is_wrapped)
             && revision - self.revision < TOMBSTONE_REVISIONS
-            && self.monitor.core.write().absorb(&records);
+            && self.monitor.compute(|| self.monitor.core.write().absorb(&records));
         self.revision = if is_absorbed { revision } else { load(&self.monitor).await? };
         self.monitor.publish(&self.monitor.live().engine);
         self.synced = Instant::now();
@@ -75,6 +79,7 @@ impl Replica {
 /// Replaces what the views read with the last checkpoint, and returns its revision.
 async fn load(monitor: &Monitor) -> store::Result<i64> {
     let (records, revision) = monitor.store.records(0).await?;
-    monitor.replace_core(TakeOver::follow(monitor.config(), records, clock::now()).map_err(store::Error::Refused)?);
+    let core = monitor.compute(|| TakeOver::follow(monitor.config(), records, clock::now()));
+    monitor.replace_core(core.map_err(store::Error::Refused)?);
     Ok(revision)
 }

@@ -11,7 +11,9 @@ use crate::turn::tests::ended;
 pub async fn start() -> (Monitor, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(&format!("sqlite://{}/test.db", folder.path().display()).as_str().into()).await.unwrap();
-    (Monitor::start(Config::load(None).unwrap().into(), store).await.unwrap().0, folder)
+    let (monitor, loading) = Monitor::start(Config::load(None).unwrap().into(), store);
+    loading.await.unwrap();
+    (monitor, folder)
 }
 
 pub async fn until_alert(monitor: &Monitor, name: &str, is_open: bool) {

@@ -85,6 +85,7 @@ fn router(monitor: Monitor) -> Router {
         .into_iter()
         .fold(Router::new(), guarded)
         .fallback(elsewhere)
+        .layer(from_fn_with_state(monitor.clone(), super::patience::limit))
         .layer(RequestDecompressionLayer::new())
         .with_state(monitor)
 }

@@ -4,6 +4,7 @@ mod config_alarm;
 mod connections;
 mod http;
 mod log_reader;
+mod patience;
 mod poller;
 mod reload;
 mod retention;
@@ -86,11 +87,13 @@ impl Server {
 
         crate::store::migrate(&config).await.context("cannot open the database")?;
         let store = Store::open(&config.database).await.context("cannot open the database")?;
-        let (monitor, driver) = Monitor::start(Arc::new(config), store).await.context("cannot load the database")?;
-        let stop = CancellationToken::new();
+        let ((monitor, loading), stop) = (Monitor::start(Arc::new(config), store), CancellationToken::new());
+        // The load may be what hangs.
+        let emergency = tokio::spawn(crate::notify::emergency::run(monitor.clone(), stop.clone()));
+        let driver = loading.await.context("cannot load the database")?;
         let tasks = vec![
             tokio::spawn(http::serve(listener, monitor.clone(), stop.clone())),
-            tokio::spawn(crate::notify::emergency::run(monitor.clone(), stop.clone())),
+            emergency,
             tokio::spawn(workers::supervise(monitor.clone(), stop.clone())),
             tokio::spawn(reload::watch(options, address, monitor.clone(), hangup, stop.clone())),
         ];
@@ -105,13 +108,21 @@ impl Server {
             ended = &mut self.driver => return Err(ended.err().map_or_else(|| anyhow::anyhow!("the monitor stopped"), Into::into)),
         }
         self.stop.cancel();
-        for task in self.tasks {
-            task.await?;
+        let finishing = async {
+            for task in self.tasks {
+                task.await?;
+            }
+            self.monitor.stop().await;
+            self.driver.await?;
+            self.monitor.store.close().await;
+            Ok(())
+        };
+        tokio::select! {
+            outcome = finishing => outcome,
+            () = self.monitor.health.until_stalled() => {
+                anyhow::bail!("stopped without a last checkpoint, which would not finish; no acknowledged event is lost")
+            }
         }
-        self.monitor.stop().await;
-        self.driver.await?;
-        self.monitor.store.close().await;
-        Ok(())
     }
 }
 

@@ -17,10 +17,14 @@ const POLL: Duration = Duration::from_secs(1);
 /// A change is taken once the file has stood still for this long, so that a half-written one is not.
 const SETTLE: Duration = Duration::from_millis(200);
 
-/// Follows links, which is how Kubernetes swaps a mounted file.
-fn stamps(monitor: &Monitor) -> Vec<Option<(u64, u64, i64, i64)>> {
-    let stamp = |file| std::fs::metadata(file).ok().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
-    monitor.config().files().into_iter().map(stamp).collect()
+/// Follows links, which is how Kubernetes swaps a mounted file. The files may be on a disk that hangs.
+async fn stamps(monitor: &Monitor) -> Vec<Option<(u64, u64, i64, i64)>> {
+    let config = monitor.config();
+    let looking = tokio::task::spawn_blocking(move || {
+        let stamp = |file| std::fs::metadata(file).ok().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
+        config.files().into_iter().map(stamp).collect()
+    });
+    looking.await.unwrap_or_default()
 }
 
 pub async fn watch(
@@ -30,7 +34,7 @@ pub async fn watch(
     mut hangup: Signal,
     stop: CancellationToken,
 ) {
-    let mut loaded = stamps(&monitor);
+    let mut loaded = stamps(&monitor).await;
     // A file that changed after it was read, while the database was loading, has not been taken yet.
     let read_at = monitor.config().read_at - Span::from_millis(4);
     loaded.retain(|stamp| {
@@ -38,11 +42,11 @@ pub async fn watch(
     });
     loop {
         let changed = async {
-            while stamps(&monitor) == loaded {
+            while stamps(&monitor).await == loaded {
                 tokio::time::sleep(if options.config.is_none() { Duration::MAX } else { POLL }).await;
             }
             let mut last = Vec::new();
-            while std::mem::replace(&mut last, stamps(&monitor)) != last {
+            while std::mem::replace(&mut last, stamps(&monitor).await) != last {
                 tokio::time::sleep(SETTLE).await;
             }
         };
@@ -51,7 +55,7 @@ pub async fn watch(
             _ = hangup.recv() => true,
             () = changed => false,
         };
-        loaded = stamps(&monitor);
+        loaded = stamps(&monitor).await;
         let (options, old) = (options.clone(), monitor.config());
         let loading = tokio::task::spawn_blocking(move || load(&options, address, &old, asked));
         let outcome = loading.await.unwrap_or_else(|cause| Err(cause.to_string()));

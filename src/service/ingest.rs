@@ -133,7 +133,7 @@ pub async fn ping(monitor: &Monitor, caller: &Caller, event: std::result::Result
         .map_err(Error::invalid)
         .and_then(|event| admission.admit(Event::Job(event)))
         .inspect_err(|error| monitor.health.reject("http", "ping".into(), &error.message))?;
-    monitor.submit([Action::Events { origin: Origin::Single, events: vec![event] }]).await?;
+    monitor.send_one(Action::Events { origin: Origin::Single, events: vec![event] }).await?;
     monitor.health.accept(1);
     Ok(())
 }

@@ -29,7 +29,7 @@ pub async fn report(
     caller.require(Scope::Ingest)?;
     let (action, receipt, _places) =
         parse_aside(monitor, caller, body, admit).await.inspect_err(|error| note_refusal(monitor, error))?;
-    monitor.submit([action]).await?;
+    monitor.send_one(action).await?;
     Ok(receipt)
 }
 
@@ -41,7 +41,7 @@ pub async fn goodbye(monitor: &Monitor, caller: &Caller, body: &[u8]) -> Result<
     });
     let Goodbye { application, instance } = admitted.inspect_err(|error| note_refusal(monitor, error))?;
     let inventory = Inventory { application, instance, presence: Presence::Goodbye, ..Inventory::default() };
-    Ok(monitor.submit([Action::Inventory(inventory.into())]).await?)
+    Ok(monitor.send_one(Action::Inventory(inventory.into())).await?)
 }
 
 fn note_refusal(monitor: &Monitor, error: &Error) {

@@ -9,7 +9,7 @@ use super::caller::Caller;
 use super::error::{Error, Result};
 use crate::clock;
 use crate::config::Scope;
-use crate::model::{Control, Kind, Matcher, Name, Severity, Silence, text};
+use crate::model::{Control, Kind, Matcher, Name, Severity, Silence, limits, text};
 use crate::monitor::Monitor;
 use crate::time::{Span, Timestamp};
 use crate::views::SilenceView;
@@ -49,9 +49,22 @@ pub fn list(monitor: &Monitor, caller: &Caller) -> Result<Silences> {
     })
 }
 
+/// No alert has a name that fails this, so such a silence could only be a mistake.
+fn check_names(new: &NewSilence) -> Result<()> {
+    let names =
+        [("job", &new.job), ("owner", &new.owner), ("host", &new.host), ("pool", &new.pool), ("source", &new.source)];
+    let names = names.into_iter().filter_map(|(key, name)| Some((key, name.as_ref()?)));
+    let labels = new.labels.keys().chain(new.labels.values().filter(|value| !value.is_empty()));
+    for (key, name) in names.chain(labels.map(|label| ("labels", label))) {
+        limits::check_name(name).map_err(|problem| Error::invalid(format!("{key}: {problem}")))?;
+    }
+    Ok(())
+}
+
 pub async fn add(monitor: &Monitor, caller: &Caller, new: NewSilence) -> Result<SilenceView> {
     caller.require(Scope::Admin)?;
     let now = clock::now();
+    check_names(&new)?;
     let matcher = Matcher {
         job: Vec::from_iter(new.job),
         owner: Vec::from_iter(new.owner),

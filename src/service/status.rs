@@ -27,7 +27,7 @@ pub fn summary(monitor: &Monitor, caller: &Caller) -> Result<Summary> {
 /// Anyone may ask, so there is no caller, and the reason is only in the log.
 pub fn ready(monitor: &Monitor) -> Result<()> {
     match monitor.health.store_error() {
-        Some(_) => Err(Error::new(ErrorKind::Unavailable, "the database cannot take events: see tickwatch's log")),
+        Some(_) => Err(Error::new(ErrorKind::Unavailable, "tickwatch cannot store or judge events: see its log")),
         None => Ok(()),
     }
 }

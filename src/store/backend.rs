@@ -1,6 +1,7 @@
 //! Which database a URL names, and how to connect to it.
 
 use std::fs::{File, OpenOptions, TryLockError};
+use std::hash::{BuildHasher, RandomState};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
@@ -15,6 +16,8 @@ pub(super) struct Backend {
     pub options: AnyConnectOptions,
     /// The SQLite file, if it is one.
     pub file: Option<PathBuf>,
+    /// Names this process's writing sessions on PostgreSQL, as a shared advisory lock that each of them holds.
+    pub tag: i32,
     /// Keeps a second process off the SQLite file for as long as it is open.
     _lock: Option<File>,
 }
@@ -41,7 +44,8 @@ impl Backend {
         let options = url
             .parse::<AnyConnectOptions>()
             .map_err(|cause| Error::Refused(format!("the database URL is not valid: {cause}")))?;
-        Ok(Self { options: options.disable_statement_logging(), file, _lock: None })
+        let tag = (RandomState::new().hash_one(()) >> 33) as i32;
+        Ok(Self { options: options.disable_statement_logging(), file, tag, _lock: None })
     }
 
     /// Creates the file, private to this user, and takes its lock.
@@ -76,6 +80,12 @@ impl Backend {
     /// A connection for writing, and the database's format.
     pub async fn connect(&self) -> Result<(AnyConnection, usize)> {
         let mut connection = self.options.connect().await?;
+        if !self.is_sqlite() {
+            sqlx::query("SELECT pg_advisory_lock_shared(9631, $1)::text")
+                .bind(self.tag)
+                .execute(&mut connection)
+                .await?;
+        }
         // Nothing is written, not even a setting, before the format is known to be ours.
         let version = schema::version(&mut connection).await?;
         self.configure(&mut connection, version == 0).await?;

@@ -39,6 +39,7 @@ impl Bulk<'_> {
             }
             let statement = rows.by_ref().take(count).fold(sqlx::query(AssertSqlSafe(sql.1.clone())), &bind);
             statement.execute(&mut *connection).await?;
+            super::steps::statement_done();
         }
         Ok(())
     }

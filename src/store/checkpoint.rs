@@ -27,7 +27,7 @@ impl Store {
         let mut writer = self.writer().await?;
         let rows = self.0.staged.lock().begin_writing_runs();
         let mut transaction = writer.begin().await?;
-        runs::write(&mut transaction, &rows).await?;
+        self.0.steps.counting(runs::write(&mut transaction, &rows)).await?;
         let _moving = self.0.moving.write().await;
         transaction.commit().await?;
         self.0.staged.lock().writing_runs = Arc::default();
@@ -43,7 +43,15 @@ impl Store {
     }
 
     /// Commits all that is staged too. `records` is called until it gives None.
-    pub async fn commit(&self, checkpoint: Checkpoint, mut records: impl FnMut() -> Option<Vec<Record>>) -> Result<()> {
+    pub async fn commit(&self, checkpoint: Checkpoint, records: impl FnMut() -> Option<Vec<Record>>) -> Result<()> {
+        self.0.steps.counting(self.write_checkpoint(checkpoint, records)).await
+    }
+
+    async fn write_checkpoint(
+        &self,
+        checkpoint: Checkpoint,
+        mut records: impl FnMut() -> Option<Vec<Record>>,
+    ) -> Result<()> {
         let Checkpoint { revision, history, alerts, controls, notices, set_aside: unusable, consumed } = checkpoint;
         self.stage(history);
         let mut writer = self.writer().await?;

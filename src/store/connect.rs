@@ -44,6 +44,7 @@ impl Store {
             readers: readers.connect_lazy_with(backend.options.clone()),
             backend,
             writer,
+            steps: Default::default(),
             staged: Default::default(),
             moving: Default::default(),
             reports: Default::default(),
@@ -56,8 +57,7 @@ impl Store {
         let mut writer = self.0.writer.lock().await;
         drop(writer.take());
         *self.0.staged.lock() = Default::default();
-        *writer = Some(self.0.backend.writer().await?);
-        Ok(())
+        self.end_earlier_sessions(writer.insert(self.0.backend.writer().await?)).await
     }
 
     /// Leaves SQLite's data all in its one file.

@@ -6,6 +6,7 @@ use sqlx::{AnyConnection, AnyPool};
 use tokio::sync::{Mutex, MutexGuard, Notify, RwLock};
 
 use super::backend::Backend;
+use super::steps::Steps;
 use super::{Result, set_aside, staged};
 
 #[derive(Clone)]
@@ -16,6 +17,7 @@ pub(super) struct Inner {
     pub readers: AnyPool,
     /// Every write goes through one connection, in turn, so that none waits on the database's own lock.
     pub writer: Mutex<Option<AnyConnection>>,
+    pub steps: Steps,
     pub staged: parking_lot::Mutex<staged::Staged>,
     /// Held for writing while history moves from `staged` to the database, so that no figure counts it twice.
     pub moving: RwLock<()>,
@@ -26,6 +28,9 @@ pub(super) struct Inner {
 
 impl Store {
     pub(super) async fn writer(&self) -> Result<tokio::sync::MappedMutexGuard<'_, AnyConnection>> {
-        MutexGuard::try_map(self.0.writer.lock().await, Option::as_mut).map_err(|_| sqlx::Error::PoolClosed.into())
+        let writer = self.0.writer.lock().await;
+        // Whoever had it before has finished.
+        self.0.steps.add();
+        MutexGuard::try_map(writer, Option::as_mut).map_err(|_| sqlx::Error::PoolClosed.into())
     }
 }

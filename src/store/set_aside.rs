@@ -7,7 +7,7 @@ use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Column, Row};
 
 use super::bulk::Bulk;
-use super::{Result, Store, text};
+use super::{Result, Store, text, values};
 use crate::turn::SetAside;
 
 /// Beyond this, a row that is read again is reported again.
@@ -50,7 +50,7 @@ pub async fn write(db: &mut AnyConnection, rows: &[SetAside]) -> Result<()> {
     let now = crate::clock::now().millis();
     SET_ASIDE
         .run(db, rows.iter(), |sql, row| {
-            sql.bind(row.origin).bind(text(&row.name)).bind(now).bind(text(&row.reason)).bind(row.data.clone())
+            sql.bind(row.origin).bind(values::name(&row.name)).bind(now).bind(text(&row.reason)).bind(row.data.clone())
         })
         .await
 }

@@ -8,7 +8,7 @@ use sqlx::AnyConnection;
 use super::bulk::Bulk;
 use super::run_row::RunRow;
 use super::tallies::Deltas;
-use super::{Result, SetAside, Tally, misses, text};
+use super::{Result, SetAside, Tally, misses, values};
 use crate::model::{HistoryEntry, JobId, Miss, Name};
 use crate::time::Timestamp;
 
@@ -36,7 +36,7 @@ pub struct Changes {
 impl Changes {
     pub async fn write(&self, db: &mut AnyConnection) -> Result<Vec<SetAside>> {
         JOBS.run(db, self.jobs.iter(), |sql, (id, (name, retired))| {
-            sql.bind(id.0.cast_signed()).bind(text(name)).bind(retired.map(Timestamp::millis))
+            sql.bind(id.0.cast_signed()).bind(values::name(name)).bind(retired.map(Timestamp::millis))
         })
         .await?;
         misses::write(db, &self.misses).await?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use sqlx::AnyConnection;
 
 use super::bulk::Bulk;
-use super::{Result, Store};
+use super::{Result, Store, keys};
 use crate::engine::Record;
 use crate::model::JobId;
 use crate::time::Timestamp;
@@ -25,7 +25,17 @@ const DELETE: Bulk = Bulk { before: "DELETE FROM state WHERE name IN (", columns
 pub async fn write(db: &mut AnyConnection, revision: i64, records: Vec<Record>) -> Result<()> {
     const BURY: &str = "UPDATE state SET data = NULL, revision = $1
         WHERE name = ANY (ARRAY(SELECT json_array_elements_text(CAST($2 AS JSON)))) AND data IS NOT NULL";
-    let latest: BTreeMap<String, Option<Vec<u8>>> = records.into_iter().map(|it| (it.key, it.data)).collect();
+    let mut latest: BTreeMap<String, Option<Vec<u8>>> = BTreeMap::new();
+    for mut record in records {
+        if !keys::is_fit(&record.key) {
+            // An earlier version may have stored it under the key itself.
+            if super::is_sqlite(db) || !record.key.contains('\0') {
+                latest.insert(record.key.clone(), None);
+            }
+            record = keys::wrap(record);
+        }
+        latest.insert(record.key, record.data);
+    }
     let (kept, gone): (Vec<_>, Vec<_>) = latest.into_iter().partition(|(_, data)| data.is_some());
     PUT.run(db, kept.into_iter(), |sql, (key, data)| sql.bind(key).bind(revision).bind(data)).await?;
     let gone: Vec<String> = gone.into_iter().map(|(key, _)| key).collect();
@@ -50,7 +60,11 @@ pub async fn records(connection: &mut AnyConnection, after: i64) -> Result<(Vec<
     let select = sqlx::query_as(sqlx::AssertSqlSafe(select)).bind(after);
     let rows: Vec<(String, i64, Option<Vec<u8>>)> = select.fetch_all(connection).await?;
     let revision = rows.iter().map(|row| row.1).fold(after, i64::max);
-    Ok((rows.into_iter().map(|(key, _, data)| Record { key, data }).collect(), revision))
+    let mut records: Vec<Record> = rows.into_iter().map(|(key, _, data)| Record { key, data }).collect();
+    // Last, so that each outlasts the tombstone of its own key.
+    let wrapped: Vec<Record> = records.extract_if(.., |record| keys::is_wrapped(record)).collect();
+    records.extend(wrapped.into_iter().map(|record| keys::unwrap(&record).unwrap_or(record)));
+    Ok((records, revision))
 }
 
 impl Store {

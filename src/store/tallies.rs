@@ -74,7 +74,8 @@ const DAYS: Bulk = Bulk {
     after: "ON CONFLICT (day, job) DO UPDATE SET expected = days.expected + excluded.expected,
         succeeded = days.succeeded + excluded.succeeded, failed = days.failed + excluded.failed,
         missed = days.missed + excluded.missed, other = days.other + excluded.other,
-        timed = days.timed + excluded.timed, total_ms = days.total_ms + excluded.total_ms,
+        timed = days.timed + excluded.timed,
+        total_ms = days.total_ms + CASE WHEN ABS(days.total_ms) < 4e18 THEN excluded.total_ms ELSE 0 END,
         longest_ms = CASE WHEN excluded.longest_ms > days.longest_ms THEN excluded.longest_ms ELSE days.longest_ms END",
 };
 

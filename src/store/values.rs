@@ -20,6 +20,11 @@ pub fn text(text: &str) -> String {
     if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text.to_owned() }
 }
 
+/// For a column with an index.
+pub fn name(name: &str) -> String {
+    crate::model::text::clip(&text(name), super::keys::INDEXED_BYTES)
+}
+
 pub fn json(value: &impl serde::Serialize) -> String {
     // Plain structs whose keys are text: there is nothing that could fail.
     serde_json::to_string(value).unwrap_or_default()

@@ -6,9 +6,10 @@ use crate::support::imports::Imports;
 use crate::support::repo_file;
 
 /// A module may use only those before it.
-const ORDER: [&str; 23] = [
-    "time", "clock", "memory", "secret", "mask", "outbound", "schedule", "model", "engine", "config", "sources",
-    "routing", "turn", "views", "store", "monitor", "notify", "metrics", "service", "api", "web", "server", "cli",
+const ORDER: [&str; 24] = [
+    "time", "clock", "memory", "secret", "mask", "logging", "outbound", "schedule", "model", "engine", "config",
+    "sources", "routing", "turn", "views", "store", "monitor", "notify", "metrics", "service", "api", "web", "server",
+    "cli",
 ];
 const PURE: [&str; 6] = ["time", "schedule", "model", "engine", "routing", "turn"];
 

@@ -24,6 +24,7 @@ pub fn check_views(url: &str) {
     sidecar.send(json!({"job": "gone", "event": "end", "exit_code": 1}));
     sidecar.await_alert("missed");
     assert!(sidecar.request(reqwest::Method::DELETE, "/api/v1/jobs/gone").send().unwrap().status().is_success());
+    until("the removal to be stored", || sql(url, "SELECT target FROM actions WHERE action = 'remove'") == ["gone"]);
     until("the removed job's rows to go", || sql(url, "SELECT name FROM jobs ORDER BY name") == ["backup", "dead"]);
     sidecar.stop();
     sidecar.launch();
