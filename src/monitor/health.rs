@@ -146,6 +146,11 @@ impl Health {
         let _ = self.trouble.subscribe().wait_for(Option::is_none).await;
     }
 
+    /// The loop may be well while no notice can leave.
+    pub fn outbox_failed(&self, error: &crate::store::Error) {
+        self.progress.lock().note_failure(error.to_string());
+    }
+
     /// Takes note of something, and makes known what follows from it.
     pub(super) fn judge(&self, note: impl FnOnce(&mut Progress)) {
         let mut progress = self.progress.lock();

@@ -73,15 +73,23 @@ impl Progress {
         self.leader_moved = Some(self.now);
     }
 
+    /// The loop has failed, and does nothing until it has recovered.
     pub fn failed(&mut self, error: String) {
-        if !self.is_failing {
-            if self.failures.back().is_some_and(|last| self.now - *last > RELAPSE) {
-                self.failures.clear();
-            }
-            self.failures.push_back(self.now);
-            self.failures.drain(..self.failures.len().saturating_sub(RELAPSES));
-        }
+        self.note_failure(error.clone());
         (self.is_failing, self.error) = (true, error);
+    }
+
+    /// It matters only if it comes back.
+    pub fn note_failure(&mut self, error: String) {
+        if self.is_failing {
+            return;
+        }
+        if self.failures.back().is_some_and(|last| self.now - *last > RELAPSE) {
+            self.failures.clear();
+        }
+        self.failures.push_back(self.now);
+        self.failures.drain(..self.failures.len().saturating_sub(RELAPSES));
+        self.error = error;
     }
 
     pub fn recovered(&mut self) {

@@ -25,6 +25,10 @@ pub async fn until_alert(monitor: &Monitor, name: &str, is_open: bool) {
     tokio::time::timeout(Duration::from_secs(30), waiting).await.unwrap();
 }
 
+pub fn skip_time(monitor: &Monitor, seconds: u64) {
+    monitor.health.judge(|progress| progress.tick(Duration::from_secs(seconds), monitor.store.steps()));
+}
+
 #[tokio::test]
 async fn a_panic_is_survived_by_the_leader_and_by_the_rest_of_its_row() {
     let (monitor, _folder) = start().await;

@@ -62,6 +62,7 @@ pub async fn run(monitor: Monitor, receiver: Receiver, stop: CancellationToken) 
         if courier.paused_until <= Instant::now() {
             let pause = courier.round().await.unwrap_or_else(|error| {
                 tracing::warn!("cannot use the outbox of {}: {error}", courier.sender.receiver.name);
+                courier.monitor.health.outbox_failed(&error);
                 Some(Duration::from_secs(5))
             });
             is_idle = pause.is_none();
@@ -229,7 +230,8 @@ impl Courier {
         };
         let attempts: Vec<Attempt> = notices.iter().map(attempt).collect();
         // Until this is stored, a restart would send the same message again.
-        while self.monitor.store.settle(&attempts, done).await.is_err() {
+        while let Err(error) = self.monitor.store.settle(&attempts, done).await {
+            self.monitor.health.outbox_failed(&error);
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
         self.backlog.remove(done);

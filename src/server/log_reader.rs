@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
+use super::pulse::{self, Pulse};
 use crate::clock;
 use crate::config::logs::Log;
 use crate::model::{Action, Event, Origin, Phase, Plan, Stated};
@@ -39,6 +40,7 @@ struct Reader {
     active: BTreeMap<PathBuf, Option<Backlog>>,
     stop: CancellationToken,
     runtime: Handle,
+    pulse: Arc<Pulse>,
     /// What the engine was last told of this log's health.
     reported: Option<Option<String>>,
     last_had_files: Timestamp,
@@ -49,7 +51,11 @@ struct Reader {
 }
 
 pub async fn run(monitor: Monitor, log: Log, stop: CancellationToken) {
-    let runtime = Handle::current();
+    let (runtime, pulse) = (Handle::current(), Arc::new(Pulse::default()));
+    let watching = {
+        let (pulse, monitor, name) = (pulse.clone(), monitor.clone(), log.name.clone());
+        async move { pulse.watch(&monitor, &name, pulse::INTERVAL).await }
+    };
     let reading = tokio::task::spawn_blocking(move || {
         let plan = monitor.config().plan.clone();
         let mut reader = Reader {
@@ -62,6 +68,7 @@ pub async fn run(monitor: Monitor, log: Log, stop: CancellationToken) {
             active: BTreeMap::new(),
             stop,
             runtime,
+            pulse,
             reported: None,
             last_had_files: clock::now(),
             unstored_since: None,
@@ -72,7 +79,11 @@ pub async fn run(monitor: Monitor, log: Log, stop: CancellationToken) {
             std::thread::sleep(POLL);
         }
     });
-    if let Err(Ok(panic)) = reading.await.map_err(tokio::task::JoinError::try_into_panic) {
+    let outcome = tokio::select! {
+        outcome = reading => outcome,
+        () = watching => return,
+    };
+    if let Err(Ok(panic)) = outcome.map_err(tokio::task::JoinError::try_into_panic) {
         std::panic::resume_unwind(panic);
     }
 }
@@ -89,6 +100,7 @@ impl Reader {
         self.adopt(self.monitor.config().plan.clone());
         let began = clock::now();
         while !self.stop.is_cancelled() {
+            self.pulse.beat();
             let (now, plan) = (clock::now(), self.monitor.config().plan.clone());
             if !Arc::ptr_eq(&plan, &self.plan) {
                 self.adopt(plan);
@@ -203,7 +215,7 @@ impl Reader {
     }
 
     fn report(&mut self, error: Option<String>) -> Result<(), Unavailable> {
-        if self.reported.as_ref() != Some(&error) {
+        if self.pulse.take_reported() || self.reported.as_ref() != Some(&error) {
             let health = Action::SourceHealth { source: self.log.name.clone(), error: error.clone() };
             self.runtime.block_on(self.monitor.submit([health]))?;
             self.reported = Some(error);
@@ -212,6 +224,7 @@ impl Reader {
     }
 
     fn take(&mut self, chunk: Chunk, follower: &mut Follower) -> Result<(), Unavailable> {
+        self.pulse.beat();
         let (name, now) = (self.log.name.clone(), clock::now());
         let memory = self.memories.entry(chunk.stream.to_owned()).or_default();
         let mut found = self.parser.read(&Lines { stream: chunk.stream, bytes: chunk.lines, first: 1, now }, memory);

@@ -6,6 +6,7 @@ mod http;
 mod log_reader;
 mod patience;
 mod poller;
+mod pulse;
 mod reload;
 mod retention;
 mod supervisor;

@@ -9,12 +9,19 @@ use crate::engine::{Effects, Engine, Record};
 use crate::model::{Action, Event, HistoryEntry, Input, JobEvent, Kind, Origin, Phase, Status};
 use crate::time::{Span, Timestamp};
 
+/// A turn with the job `hangs` waits here twice: once to say that it hangs, and once to go on.
+pub(crate) static HANG: std::sync::Barrier = std::sync::Barrier::new(2);
+
 /// Called after the engine and the router have done their work, so that they are left half changed.
 pub(super) fn trip(engine: &Engine, effects: &Effects) {
     assert!(!engine.jobs().any(|it| it.job.name.starts_with("panics-at-once")), "tripped by a job");
     let is_missed = engine.alert(Kind::Missed, "panics-when-missed", None).is_some();
     assert!(!is_missed, "tripped by a deadline");
     let has_run = effects.history.iter().any(|entry| matches!(entry, HistoryEntry::Run { .. }));
+    if has_run && engine.job("hangs").is_some() {
+        HANG.wait();
+        HANG.wait();
+    }
     let is_failing = engine.alert(Kind::Failing, "panics-once-failing", None).is_some();
     assert!(!(has_run && is_failing && effects.alerts.iter().all(|it| it.at > it.alert.opened)), "tripped by state");
 }

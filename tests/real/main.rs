@@ -6,6 +6,7 @@ mod support;
 mod alertmanager;
 mod browser;
 mod cron;
+mod health;
 mod mail;
 mod moving;
 mod postgres;

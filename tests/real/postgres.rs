@@ -110,7 +110,7 @@ fn link(to: String) -> (u16, Arc<AtomicBool>) {
     (port, cut)
 }
 
-fn leads(replica: &Sidecar) -> bool {
+pub fn leads(replica: &Sidecar) -> bool {
     replica.metric("tickwatch_leader") == Some(1.0)
 }
 

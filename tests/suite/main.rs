@@ -26,6 +26,7 @@ mod faults;
 mod follower;
 mod formats;
 mod fuzz;
+mod health;
 mod history;
 mod import;
 mod ingest;

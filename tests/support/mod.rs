@@ -6,6 +6,7 @@ mod dice;
 pub mod durability;
 pub mod figures;
 pub mod fixture;
+pub mod health;
 pub mod history;
 mod hook;
 pub mod imports;
