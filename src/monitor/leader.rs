@@ -53,7 +53,7 @@ impl Leader {
             let at_once = if panic.is_none() { self.replay(None, TakeOver::run_once).await? } else { None };
             let TakenOver { core, last_run, set_aside } = match at_once {
                 Some(taken) => taken,
-                None => self.replay(panic, TakeOver::run).await?.map_err(store::Error::Refused)?,
+                None => self.replay(panic, |stored| stored.run()).await?.map_err(store::Error::Refused)?,
             };
             store.drop_runs_after(last_run.unwrap_or(u64::MAX)).await?;
             set_aside.into_iter().for_each(|item| store.report(item));

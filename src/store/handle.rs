@@ -27,6 +27,11 @@ pub(super) struct Inner {
 }
 
 impl Store {
+    /// It goes up for as long as the writer gets work done.
+    pub fn steps(&self) -> u64 {
+        self.0.steps.count()
+    }
+
     pub(super) async fn writer(&self) -> Result<tokio::sync::MappedMutexGuard<'_, AnyConnection>> {
         let writer = self.0.writer.lock().await;
         // Whoever had it before has finished.

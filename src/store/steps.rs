@@ -3,8 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::Store;
-
 tokio::task_local! {
     static COUNTED: Steps;
 }
@@ -17,6 +15,10 @@ impl Steps {
         self.0.fetch_add(1, Ordering::Relaxed);
     }
 
+    pub fn count(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
     /// Each statement over many rows in `work` is a step, so that a long transaction is seen to move.
     pub fn counting<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
         COUNTED.scope(self.clone(), work)
@@ -25,10 +27,4 @@ impl Steps {
 
 pub(super) fn statement_done() {
     let _ = COUNTED.try_with(Steps::add);
-}
-
-impl Store {
-    pub fn steps(&self) -> u64 {
-        self.0.steps.0.load(Ordering::Relaxed)
-    }
 }
