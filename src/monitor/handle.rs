@@ -154,10 +154,12 @@ impl Monitor {
             return core;
         }
         // The other tasks of this thread move to another, so that a turn that hangs stops only those who need it.
-        match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+        let core = match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
             Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(|| self.core.read()),
             _ => self.core.read(),
-        }
+        };
+        self.is_held_up.store(false, Ordering::Relaxed);
+        core
     }
 
     /// None during a long turn.
