@@ -7,13 +7,15 @@ use super::fleet::Fleet;
 use super::job::JobState;
 use super::lane::{Doubt, EARLY, Lane};
 use super::outages::{Outage, usual_wait};
+use crate::model::Status;
 use crate::model::kinds::Unwatched;
 use crate::time::{Span, Timestamp};
 
 /// A job is dead once the odds are this many to one against its reports all having been lost.
 const CERTAIN: f32 = 1000.0;
-/// What one fire time can add, so that it always takes two.
+/// What one fire time can add, so that it takes two, or three where nobody can say just when the job runs.
 const MOST_AT_ONCE: f32 = 32.0;
+const MOST_ADRIFT: f32 = 16.0;
 /// One report in this many comes at another time than usual.
 const UNUSUAL: f32 = 10.0;
 /// How far from its usual moment a punctual report comes.
@@ -36,8 +38,9 @@ pub enum Sight {
 struct Expected {
     /// The earliest that it could have come.
     from: Timestamp,
-    moment: Option<Timestamp>,
-    /// It comes at that moment, as a rule.
+    /// When it comes if the job is as late as last time, and if that was an exception.
+    moments: Option<[Timestamp; 2]>,
+    /// It comes at one of those, as a rule.
     is_regular: bool,
     /// The fire time says nothing of when the job runs.
     is_adrift: bool,
@@ -46,35 +49,34 @@ struct Expected {
 impl Expected {
     fn of(job: &JobState, lane: &Lane, fire: Timestamp) -> Self {
         let delay = job.usual.last_delay.or(job.totals.start_delay).unwrap_or_default();
-        let is_regular = job.usual.is_punctual();
+        let (late, is_regular) = (job.totals.start_delay.unwrap_or_default().max(Span::ZERO), job.usual.is_punctual());
         let Some(period) = job.job.period() else {
-            return Self {
-                from: fire + delay.min(Span::ZERO) * 2,
-                moment: Some(fire + delay),
-                is_regular,
-                is_adrift: false,
-            };
+            let moments = Some([fire + delay, fire + delay - late]);
+            return Self { from: fire + delay.min(Span::ZERO) * 2, moments, is_regular, is_adrift: false };
         };
         let Some(served) = lane.served(&job.runs.open, None) else {
-            return Self { from: fire - period, moment: None, is_regular: false, is_adrift: true };
+            return Self { from: fire - period, moments: None, is_regular: false, is_adrift: true };
         };
+        let mut past = job.runs.past.iter().rev().filter(|run| lane.host.is_none() || run.host == lane.host);
+        let (last, before) = (past.next(), past.next());
         let was_unseen = lane.doubt.is_some_and(|doubt| doubt.served == Some(served))
-            || lane.unmet.iter().any(|unmet| unmet.unobserved && unmet.last > served);
+            || lane.unmet.iter().any(|unmet| unmet.unobserved && unmet.last > served)
+            || (job.job.counts_from_end() && last.is_some_and(|run| run.status == Status::Lost));
         if !was_unseen {
             // An interval counts from the last run, so after a late one the next seems early.
-            let mut starts = job.runs.past.iter().rev().filter(|run| lane.host.is_none() || run.host == lane.host);
-            let gap = starts.next().zip(starts.next()).map_or(period, |(last, before)| last.started - before.started);
+            let gap = last.zip(before).map_or(period, |(last, before)| last.started - before.started);
             let early = (gap - period).abs().max(EARLY.min(period / 10)).min(period);
-            return Self { from: fire - early, moment: Some(fire + delay), is_regular, is_adrift: false };
+            let moments = Some([fire + delay, fire + delay - late * 2]);
+            return Self { from: fire - early, moments, is_regular, is_adrift: false };
         }
-        // Since an outage its fire times count from the end of that, while the job has kept its own rhythm.
-        let start_delay = job.totals.start_delay.unwrap_or_default().max(Span::ZERO);
-        let work = if job.job.counts_from_end() { job.usual.baseline().unwrap_or_default() } else { Span::ZERO };
-        let step = period + start_delay + work;
+        // Its fire times now count from the end of an outage, while the job has kept its own rhythm.
+        let step =
+            period + if job.job.counts_from_end() { job.usual.baseline().unwrap_or_default() } else { Span::ZERO };
         let runs = ((fire - served).millis() / step.millis().max(1)).max(1);
-        let moment = (runs <= PHASE_KEPT).then(|| served + step * runs + (delay - start_delay));
-        let is_regular = is_regular && moment.is_some() && !job.job.counts_from_end();
-        Self { from: fire - period, moment, is_regular, is_adrift: true }
+        let steady = served + step * runs + (delay - late);
+        let moments = (runs <= PHASE_KEPT).then(|| [steady + late * runs, steady - late]);
+        let is_regular = is_regular && moments.is_some() && !job.job.counts_from_end();
+        Self { from: fire - period, moments, is_regular, is_adrift: true }
     }
 }
 
@@ -95,7 +97,12 @@ pub fn weigh(fleet: &Fleet, job: &JobState, lane: &Lane, fire: Timestamp) -> (Si
     let latest = touching.iter().map(|outage| outage.until).max().filter(|_| job.job.period().is_some());
     let through = latest.or(hiding.map(|outage| outage.until)).unwrap_or(fire).max(fire);
     let hidden = Sight::Hidden(through);
-    if expected.moment.is_some_and(|at| touching.iter().any(|outage| outage.overlaps(at - JITTER, at + JITTER))) {
+    if expected
+        .moments
+        .into_iter()
+        .flatten()
+        .any(|at| touching.iter().any(|outage| outage.overlaps(at - JITTER, at + JITTER)))
+    {
         return (hidden, Some(Doubt { served, odds: before }));
     }
 
@@ -109,7 +116,8 @@ pub fn weigh(fleet: &Fleet, job: &JobState, lane: &Lane, fire: Timestamp) -> (Si
         _ if expected.is_regular => anywhere / UNUSUAL,
         _ => anywhere,
     };
-    let odds = (before * chance.recip().min(MOST_AT_ONCE)).min(CERTAIN);
+    let most = if expected.is_adrift { MOST_ADRIFT } else { MOST_AT_ONCE };
+    let odds = (before * chance.recip().min(most)).min(CERTAIN);
     let sight = match hiding {
         _ if odds >= CERTAIN && chance < 1.0 => Sight::Clear,
         Some(_) => hidden,

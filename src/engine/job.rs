@@ -279,7 +279,9 @@ impl JobState {
         }
         self.runs.open.edit_all(|run| {
             (run.timed_from, run.across_gap) = (run.timed_from - step, true);
-            run.started = if run.start_stated { run.started } else { run.started - step };
+            run.started = now.min(if run.start_stated { run.started } else { run.started - step });
+            // It would answer for every fire time until then.
+            run.fire.take_if(|fire| is_owed_anew && *fire > now + EARLY);
         });
         self.runs.past.clear();
         self.retries.iter_mut().for_each(|retries| retries.rewind(now));

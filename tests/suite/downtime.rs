@@ -230,3 +230,24 @@ fn a_run_from_the_future_keeps_its_duration_and_is_known_when_resent() {
     assert_eq!(runs, [(minute(2), Some(Span::from_mins(3)))]);
     assert_eq!(raised(&sim), ["5 clock_skew a"]);
 }
+
+#[test]
+fn a_run_that_is_open_when_the_clock_steps_back_answers_for_no_later_fire_time() {
+    let mut sim = start("{name: a, cron: '*/10 * * * *'}");
+    sim.restart(minute(300));
+    ping(&mut sim, minute(300), "a", "start");
+    sim.jump(minute(1));
+    ping(&mut sim, minute(2), "a", "end");
+    sim.advance(minute(13));
+    assert_eq!(missed(&sim), Some(Severity::Critical));
+}
+
+#[test]
+fn a_fixed_delay_whose_end_and_next_run_were_both_lost_is_not_paged() {
+    let mut sim = start("{name: a, fixed_delay: 20m, timeout: 15m}");
+    ping(&mut sim, minute(0), "a", "start");
+    down(&mut sim, second(30), minute(2));
+    down(&mut sim, minute(20), minute(23));
+    ping(&mut sim, minute(42), "a", "start");
+    assert!(sim.changes.iter().all(|change| change.alert.severity != Severity::Critical), "{:?}", raised(&sim));
+}
