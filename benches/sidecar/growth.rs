@@ -13,8 +13,10 @@ use tickwatch::sources::logs::follower::{Chunk, Follower};
 use tickwatch::time::{Span, Timestamp};
 use tickwatch::turn::{Core, Turn};
 
-/// Each with its larger size.
-const CASES: &[(&str, usize, fn(usize) -> Cost)] = &[
+/// Its name, its larger size, and how to run it at a size.
+type Case = (&'static str, usize, fn(usize) -> Cost);
+
+const CASES: &[Case] = &[
     ("listed hosts of one job", limits::HOSTS, listed_hosts),
     ("listed hosts that share a run id", limits::HOSTS, shared_run_id),
     ("listed hosts that all miss", limits::HOSTS, missing_hosts),
@@ -39,11 +41,10 @@ const CASES: &[(&str, usize, fn(usize) -> Cost)] = &[
 ];
 
 pub fn ratios() {
-    // Unoptimised, it is only being tried.
-    let scale = if cfg!(debug_assertions) { 5 } else { 1 };
     println!("{:<38}{:>8}{:>11}{:>11}{:>7}{:>17}", "", "10x is", "1x, ms", "10x, ms", "ratio", "longest turn, ms");
     for (name, size, case) in CASES {
-        let size = size / scale;
+        // Unoptimised, it is only being tried.
+        let size = if cfg!(debug_assertions) && *size > 5_000 { size / 5 } else { *size };
         let [small, large] = [size / 10, size].map(case);
         let [one, ten, longest] = [small.total, large.total, large.longest].map(|time| time.as_secs_f64() * 1e3);
         println!("{name:<38}{size:>8}{one:>11.1}{ten:>11.1}{:>7.1}{longest:>17.1}", ten / one);
@@ -347,7 +348,10 @@ fn files(count: usize) -> Cost {
         std::fs::write(folder.path().join(&name), format!("{name}\n")).unwrap();
     }
     let pattern = format!("{}/*.log", folder.path().display());
-    let mut sink = |_: Chunk, follower: &mut Follower| Ok::<_, ()>(drop(follower.take_changes()));
+    let mut sink = |_: Chunk, follower: &mut Follower| {
+        follower.take_changes();
+        Ok::<_, ()>(())
+    };
     for _ in 0..3 {
         cost.add(|| assert_eq!(follower.poll(&pattern, midnight(), &mut sink).unwrap(), count));
     }

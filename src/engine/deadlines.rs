@@ -135,7 +135,7 @@ impl Engine {
     }
 
     /// Judges a lane's oldest fire time, whose deadline has passed.
-    fn judge_due(&mut self, key: JobKey, index: usize, fire: Timestamp) {
+    pub(super) fn judge_due(&mut self, key: JobKey, index: usize, fire: Timestamp) {
         let Some(job) = self.fleet.jobs.get(key) else { return };
         let lane = &job.ledger.lanes[index];
         let is_met = job.job.cron().is_some() && lane.is_met(fire);

@@ -67,9 +67,13 @@ impl Engine {
         let Some(is_changed) = changed else { return };
         self.arm_instance(&key);
         self.alerts.resolve(Kind::HostSilent, &application, None);
-        if is_changed || known != Some(Liveness::Live) {
-            self.list_jobs(&key, jobs);
-            self.review_application(&application);
+        let is_back = known != Some(Liveness::Live);
+        if is_changed || is_back {
+            // Once an instance has ended, all the others' inventories are read again. Most say nothing new.
+            let is_news = self.list_jobs(&key, jobs);
+            if is_news || is_back || self.vanished.contains_key(&application) {
+                self.review_application(&application);
+            }
         }
     }
 
@@ -104,10 +108,12 @@ impl Engine {
         }
     }
 
-    fn list_jobs(&mut self, instance_key: &InstanceKey, jobs: Vec<ListedJob>) {
+    /// True if they are other jobs than it listed before, or one begins anew.
+    fn list_jobs(&mut self, instance_key: &InstanceKey, jobs: Vec<ListedJob>) -> bool {
         let take =
             |instance: &mut Instance| (std::mem::take(&mut instance.jobs), instance.source.clone(), instance.sender);
-        let Some((before, source, sender)) = self.fleet.instances.change(instance_key, take) else { return };
+        let Some((before, source, sender)) = self.fleet.instances.change(instance_key, take) else { return false };
+        let mut is_news = false;
         let (application, now, mut listed) = (&instance_key.0, self.now(), BTreeMap::new());
         for ListedJob { name, settings, first_due, suspended, problem } in jobs {
             let name = self.fleet.jobs.name_within(application, &name);
@@ -120,10 +126,13 @@ impl Engine {
             let Some(job) = self.fleet.jobs.touch(key) else { continue };
             (job.source, job.sender) = (job.source.take().or(source.clone()), sender);
             let is_begun_anew = job.owed_from() >= now;
+            is_news |= is_begun_anew;
             listed
                 .insert(name.clone(), if is_begun_anew { first_due } else { *before.get(&name).unwrap_or(&first_due) });
         }
+        is_news |= listed != before;
         self.fleet.instances.change(instance_key, |instance| instance.jobs = listed);
+        is_news
     }
 
     /// Retires the jobs that its live instances no longer list. With none alive, it is merely down.

@@ -22,6 +22,12 @@ impl DateRange {
     pub fn contains(&self, date: NaiveDate) -> bool {
         (self.first..=self.last).contains(&date)
     }
+
+    /// When it next begins or ends.
+    pub fn next_edge(&self, zone: &Zone, after: Timestamp) -> Option<Timestamp> {
+        let edges = [Some(self.first), self.last.succ_opt()].into_iter().flatten();
+        edges.map(|date| zone.resolve(date.into())).find(|edge| *edge > after)
+    }
 }
 
 impl FromStr for DateRange {
@@ -93,6 +99,14 @@ impl Maintenance {
 }
 
 impl Window {
+    /// When it next begins or ends.
+    pub fn next_edge(&self, after: Timestamp) -> Option<Timestamp> {
+        self.end_around(after).or_else(|| match self {
+            Self::Once(from, _) => (*from > after).then_some(*from),
+            Self::Recurring(cron, _) => cron.next_after(after),
+        })
+    }
+
     /// When it ends, if `time` is in it.
     pub fn end_around(&self, time: Timestamp) -> Option<Timestamp> {
         let (from, until) = match self {

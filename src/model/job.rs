@@ -116,6 +116,12 @@ impl Job {
             || self.maintenance_until(time).is_some()
     }
 
+    /// Until this, [`Job::is_excused`] says what it does of `time`.
+    pub fn next_change_of_excuse(&self, time: Timestamp) -> Option<Timestamp> {
+        let of_dates = self.rules.except.iter().flatten().filter_map(|dates| dates.next_edge(&self.zone, time));
+        self.maintenance.iter().filter_map(|window| window.next_edge(time)).chain(of_dates).min()
+    }
+
     /// When the maintenance that covers this time ends.
     pub fn maintenance_until(&self, time: Timestamp) -> Option<Timestamp> {
         self.maintenance.iter().filter_map(|window| window.end_around(time)).max()

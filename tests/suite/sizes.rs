@@ -147,7 +147,8 @@ fn a_long_downtime_counts_an_uneven_schedule_exactly() {
 fn a_replay_counts_every_miss_of_forty_silent_years() {
     let folder = Sidecar::prepare(
         "defaults: {timezone: UTC}
-jobs: [{name: a, cron: '* * * * *', grace: 30s, pool: p}, {name: b, every: 1h, grace: 30s}]",
+jobs: [{name: a, cron: '* * * * *', grace: 30s, pool: p}, {name: b, every: 1h, grace: 30s},
+  {name: c, cron: '* * * * *', grace: 30s, except: ['2000-01-02..2000-01-04'], maintenance: [{cron: '0 2 1 * *', for: 10m}]}]",
     );
     let ends = ["1987-03-01T00:00:40Z", "2027-03-01T00:00:40Z"]
         .map(|at| json!({"job": "x", "event": "end", "at": at}).to_string());
@@ -155,7 +156,7 @@ jobs: [{name: a, cron: '* * * * *', grace: 30s, pool: p}, {name: b, every: 1h, g
     let (_, out, _) = outcome(&mut folder.command(&["replay", "-c", "tickwatch.yaml", "events.json"]));
     let rows = Vec::from_iter(out.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ")));
     let hours = (40 * 365 + 10) * 24;
-    for (job, missed) in [("a", hours * 60), ("b", hours - 1)] {
+    for (job, missed) in [("a", hours * 60), ("b", hours - 1), ("c", hours * 60 - 3 * 1440 - 480 * 10)] {
         assert!(rows.contains(&format!("{job} {missed} 0 0 {missed} 0 -")), "{out}");
     }
 }
