@@ -21,6 +21,7 @@ const CASES: &[Case] = &[
     ("listed hosts that share a run id", limits::HOSTS, shared_run_id),
     ("listed hosts that all miss", limits::HOSTS, missing_hosts),
     ("pods on one fire time", limits::OPEN_RUNS, pods),
+    ("pods that lose a lock to one", limits::OPEN_RUNS, locked_pods),
     ("shards", limits::SHARDS as usize, shards),
     ("pools", limits::POOLS, pools),
     ("jobs that wait for one pool", 5_000, waiting_jobs),
@@ -34,10 +35,10 @@ const CASES: &[Case] = &[
     ("log files, each with a rotated copy", 400, files),
     ("deadlines in a backlog", 100_000, backlog),
     ("deadlines at one instant", limits::JOBS, one_instant),
-    ("events in one input", 100_000, batch),
+    ("events in one part of a request", 10_000, batch),
     ("jobs in a reload that edits one", limits::JOBS, reload_one),
     ("jobs in a reload that edits all", limits::JOBS, reload_all),
-    ("jobs in one inventory", 10_000, inventory),
+    ("jobs in one inventory", limits::JOBS, inventory),
 ];
 
 pub fn ratios() {
@@ -181,6 +182,16 @@ fn pods(count: usize) -> Cost {
     Rig::new(fleet(1, "0 * * * *")).run(count, event)
 }
 
+fn locked_pods(count: usize) -> Cost {
+    let mut rig = Rig::new(fleet(1, "0 * * * *"));
+    let event = |n: usize, event: &str| json!({"job": "job-0", "event": event, "host": format!("pod-{n}")});
+    rig.post((0..count).map(|n| event(n, "start")));
+    rig.post((1..count).map(|n| event(n, "end")));
+    rig.wait(Span::MINUTE);
+    rig.post([event(0, "end")].into_iter());
+    rig.cost
+}
+
 fn shards(count: usize) -> Cost {
     let event = |n, event: &str| json!({"job": "job-0", "event": event, "shard": {"index": n, "total": count}});
     Rig::new(fleet(1, "0 * * * *")).run(count, event)
@@ -252,8 +263,15 @@ fn announce(instance: &str, presence: Presence, jobs: usize) -> Action {
         problem: None,
     };
     let (host, jobs) = (Some(instance.into()), names("job", jobs).map(job).collect());
-    let inventory =
-        Inventory { application: "shop".into(), instance: instance.into(), host, presence, exclusive: true, jobs };
+    let inventory = Inventory {
+        application: "shop".into(),
+        instance: instance.into(),
+        host,
+        presence,
+        exclusive: true,
+        jobs,
+        sender: Default::default(),
+    };
     Action::Inventory(inventory.into())
 }
 

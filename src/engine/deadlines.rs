@@ -48,7 +48,8 @@ impl Engine {
         let detector = self.detectors[job.key.0].deadline(view).map(|time| (time, Deadline::Detector));
         let oldest = job.runs.open.iter().take(NEAR_END).min_by_key(|run| run.timed_from);
         let timeout = oldest.map(|run| (run.timed_from + job.usual.timeout(&job.job), Deadline::Timeout(run.id)));
-        let held = job.runs.open.held().map(|run| (replicas::held_until(job, run), Deadline::Held)).min();
+        let held =
+            job.runs.open.held().take(NEAR_END).map(|run| (replicas::held_until(job, run), Deadline::Held)).min();
         let retry = job.retries.as_ref().and_then(|retries| retries.deadline()).map(|time| (time, Deadline::Retry));
         [due, settle, detector, timeout, retry, held].into_iter().flatten().min()
     }

@@ -209,12 +209,9 @@ impl Engine {
         // A limited token's instance takes only its own application's pools with it.
         let is_own = |job| self.fleet.jobs.get(job).is_some_and(|job| job.application() == Some(&key.0));
         let may_end = |pool: &Name| !sender.is_limited || self.fleet.pools.members(pool).any(is_own);
-        let pools = self
-            .fleet
-            .pools
-            .iter()
-            .filter(|pool| pool.instance == print || (has_left_host && pool.host == host && may_end(&pool.name)));
-        pools.map(|pool| pool.key()).collect::<Vec<_>>().iter().for_each(|pool| self.forget_pool(pool));
+        let left_behind = host.iter().filter(|_| has_left_host).flat_map(|host| self.fleet.pools.on_host(host));
+        let pools = self.fleet.pools.in_instance(print).chain(left_behind.filter(|(name, _)| may_end(name)));
+        pools.cloned().collect::<Vec<_>>().iter().for_each(|pool| self.forget_pool(pool));
         if let (Some(host), true) = (&host, has_left_host) {
             self.alerts.end(Kind::ClockSkew, host, Some(host), Ending::Dismissed);
         }

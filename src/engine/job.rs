@@ -6,7 +6,7 @@ use super::declared::Declared;
 use super::hosts::Clock;
 use super::keys::JobKey;
 use super::lane::{EARLY, Lane};
-use super::ledger::Ledger;
+use super::ledger::{Ledger, WHOLE};
 use super::limits::SlowLimit;
 use super::open_runs::OpenRuns;
 use super::pairing::Runs;
@@ -231,6 +231,12 @@ impl JobState {
         let is_skipped =
             self.job.concurrency() == Concurrency::Skip && lane.overrun_at(fire, &self.runs.open).is_some();
         !is_skipped && !self.job.is_excused(fire)
+    }
+
+    /// Whether the config file lists the host for it. None where its own reports or the API may have.
+    pub fn is_configured_on(&self, host: &Name) -> Option<bool> {
+        let has_own_hosts = self.registered().is_some_and(|settings| settings.hosts.is_some());
+        (!has_own_hosts).then(|| self.ledger.lane_index(Some(host)) != WHOLE)
     }
 
     /// An alert is about a host of the job only where `hosts` lists it.

@@ -6,6 +6,7 @@ use super::job::JobState;
 use super::keys::JobKey;
 use super::lane::reach;
 use super::ledger::Habits;
+use super::open_runs::NEAR_END;
 use super::parts::Engine;
 use super::replicas::{self, Return};
 use super::retries::Retries;
@@ -66,12 +67,17 @@ impl Engine {
     /// Lets go of the held runs whose outcome is clear, or whose time is up.
     pub(super) fn review_held(&mut self, key: JobKey) {
         let (now, Some(job)) = (self.now(), self.fleet.jobs.get(key)) else { return };
-        let outcomes = job.runs.open.held().filter_map(|run| match replicas::judge(job, run, now) {
+        let outcome = |run: &Run| match replicas::judge(job, run, now) {
             Return::LostTheLock => Some((run.id, Status::Locked)),
             Return::Unsure if now < replicas::held_until(job, run) => None,
             Return::Unsure | Return::Worked => Some((run.id, Status::Success)),
-        });
-        for (id, status) in outcomes.collect::<Vec<_>>() {
+        };
+        let mut outcomes: Vec<_> = job.runs.open.held().take(NEAR_END).filter_map(outcome).collect();
+        // All are judged while the run that did the work is still remembered. Otherwise the rest are no clearer.
+        if outcomes.iter().any(|(_, status)| *status == Status::Locked) {
+            outcomes.extend(job.runs.open.held().skip(NEAR_END).filter_map(outcome));
+        }
+        for (id, status) in outcomes {
             let Some(mut run) = self.fleet.jobs.edit(key).and_then(|job| job.runs.open.take(id)) else { continue };
             self.open_text -= run.message().len();
             run.status = status;

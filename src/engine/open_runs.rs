@@ -23,6 +23,8 @@ enum Mark {
     Timed,
     /// It has ended, and is held until its outcome is clear.
     Held,
+    /// It has not ended.
+    Going,
     /// With whether it was started by hand. It is last, so a range can end with it.
     Fire(Timestamp, bool),
 }
@@ -63,7 +65,7 @@ fn marks(run: &Run) -> impl Iterator<Item = (Mark, u64)> + use<> {
         run.run_id.as_ref().map(|run_id| Mark::RunId(hash(Some(run_id)))),
         (run.instance != 0).then_some(Mark::Instance(run.instance)),
         (!run.slow && !is_held && !run.across_gap && !run.historical).then_some(Mark::Timed),
-        is_held.then_some(Mark::Held),
+        Some(if is_held { Mark::Held } else { Mark::Going }),
         Some(fire_mark(run)),
     ];
     marks.into_iter().flatten().map(move |mark| (mark, id))
@@ -145,8 +147,13 @@ impl OpenRuns {
         self.marked(Mark::Timed)
     }
 
+    /// The latest few that have not ended.
+    pub(super) fn going(&self) -> impl Iterator<Item = &Run> {
+        self.marked(Mark::Going).rev().take(NEAR_END)
+    }
+
     pub(super) fn held(&self) -> impl Iterator<Item = &Run> {
-        self.marked(Mark::Held).take(NEAR_END)
+        self.marked(Mark::Held)
     }
 
     fn position(&self, id: u64) -> Result<usize, usize> {

@@ -106,9 +106,21 @@ impl Pool {
     }
 }
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Host(Name),
+    Instance(u64),
+}
+
+fn places(pool: &Pool) -> impl Iterator<Item = (Place, PoolKey)> {
+    let instance = (pool.instance != 0).then_some(Place::Instance(pool.instance));
+    pool.host.clone().map(Place::Host).into_iter().chain(instance).map(|place| (place, pool.key()))
+}
+
 #[derive(Default)]
 pub struct Pools {
     all: BTreeMap<PoolKey, Pool>,
+    by_place: BTreeSet<(Place, PoolKey)>,
     members: BTreeMap<Name, BTreeSet<JobKey>>,
     pub dirty: BTreeSet<PoolKey>,
 }
@@ -139,10 +151,32 @@ impl Pools {
     }
 
     pub fn put(&mut self, key: PoolKey, pool: Option<Pool>) {
-        match pool {
-            Some(pool) => self.all.insert(key, pool),
-            None => self.all.remove(&key),
-        };
+        for place in self.all.remove(&key).iter().flat_map(places) {
+            self.by_place.remove(&place);
+        }
+        if let Some(pool) = pool {
+            self.by_place.extend(places(&pool));
+            self.all.insert(key, pool);
+        }
+    }
+
+    pub fn set_instance(&mut self, key: &PoolKey, instance: u64) {
+        if let Some(pool) = self.get(key).filter(|pool| pool.instance != instance) {
+            self.put(key.clone(), Some(Pool { instance, ..pool.clone() }));
+        }
+    }
+
+    fn in_place(&self, place: Place) -> impl Iterator<Item = &PoolKey> {
+        let from_first = self.by_place.range((place.clone(), PoolKey::default())..);
+        from_first.take_while(move |(found, _)| *found == place).map(|(_, key)| key)
+    }
+
+    pub fn on_host(&self, host: &Name) -> impl Iterator<Item = &PoolKey> {
+        self.in_place(Place::Host(host.clone()))
+    }
+
+    pub fn in_instance(&self, print: u64) -> impl Iterator<Item = &PoolKey> {
+        self.in_place(Place::Instance(print))
     }
 
     /// Where a job last seen on `host` would run: there if the pool is known there, or else anywhere.

@@ -28,7 +28,8 @@ pub fn is_instant_beside(quick: Span, long: Span) -> bool {
 
 /// The other hosts' runs that were for the same work.
 pub fn company<'a>(job: &'a JobState, run: &'a Run) -> impl Iterator<Item = &'a Run> {
-    job.runs.open.iter().rev().take(NEAR_END).chain(&job.runs.past).filter(move |other| {
+    // Hundreds that lost the lock must not hide the one that has it.
+    job.runs.open.going().chain(job.runs.open.held().take(NEAR_END)).chain(&job.runs.past).filter(move |other| {
         let was_going = other.started <= run.started && other.ended.is_none_or(|ended| ended >= run.started);
         let is_together =
             (run.fire.is_some() && other.fire == run.fire) || (other.started - run.started).abs() <= TOGETHER;

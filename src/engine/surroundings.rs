@@ -119,9 +119,10 @@ impl Engine {
         let pressed_before = if pool.is_sampled(at) { pool.pressed_since } else { None };
         let before = pool.sample.replace(Sample { at, active, queued, rejected });
         pool.size = sample.size.or(declared_size(&self.fleet.plan, &key.0));
-        (pool.heard, pool.instance) = (pool.heard.max(heard), instance_print(sample.reporter.as_deref()));
+        pool.heard = pool.heard.max(heard);
         let is_pressed = pool.size.is_some_and(|size| active >= size) && queued != Some(0);
         pool.pressed_since = is_pressed.then(|| pressed_before.unwrap_or(at));
+        self.fleet.pools.set_instance(&key, instance_print(sample.reporter.as_deref()));
 
         let Some(pool) = self.fleet.pools.get(&key) else { return };
         let deadline = pool_saturated::sampled(&self.fleet, pool, before, &mut self.alerts);

@@ -74,7 +74,10 @@ impl<'a> Admission<'a> {
                 let engine = &self.monitor.live().engine;
                 (engine.plan().clone(), engine.host(host).and_then(|host| host.owner.clone()))
             };
-            let lists_it = |job| plan.job(job, None).is_ok_and(|job| job.hosts().contains(host));
+            let lists_it = |job: &Name| {
+                let known = self.monitor.live().engine.job(job).and_then(|job| job.is_configured_on(host));
+                known.unwrap_or_else(|| plan.job(job, None).is_ok_and(|job| job.hosts().contains(host)))
+            };
             match owner {
                 _ if token.covers(host) => true,
                 Some(owner) if covers_application(token, &owner) => true,
@@ -129,7 +132,7 @@ impl<'a> Admission<'a> {
         self.places.take(field, name, self.sender)
     }
 
-    /// Each event of a job costs more with each run that it has open, and the other jobs would wait.
+    /// Past the limit, each start would cost an earlier run its end.
     fn count_run(&mut self, job: &Name, phase: Phase) -> Result<()> {
         let is_start = phase == Phase::Start;
         let opened = self.opened.as_mut().map_or(0, |opened| {
@@ -137,7 +140,9 @@ impl<'a> Admission<'a> {
             *count += isize::from(is_start) - isize::from(matches!(phase, Phase::End(_)));
             *count
         });
-        if is_start && (opened > 2 * limits::OPEN_RUNS as isize || self.monitor.is_runaway(job)) {
+        let excess = opened - 2 * limits::OPEN_RUNS as isize;
+        let listed_hosts = || self.monitor.live().engine.job_meant(job).map_or(0, |it| it.job.hosts().len()) as isize;
+        if is_start && ((excess > 0 && excess > listed_hosts()) || self.monitor.is_runaway(job)) {
             let message = format!(
                 "job: it has more than the limit of {} runs open: end some, or set `reports_end: false`",
                 limits::OPEN_RUNS

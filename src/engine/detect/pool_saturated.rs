@@ -102,6 +102,10 @@ pub fn sampled(fleet: &Fleet, pool: &Pool, before: Option<Sample>, alerts: &mut 
 /// Returns when the wait will have been too long, if that is still to come.
 pub fn judge_samples(fleet: &Fleet, pool: &Pool, alerts: &mut Alerts) -> Option<Timestamp> {
     let (now, sample) = (alerts.now, pool.sample?);
+    // A queue is pressure enough, so the pool's jobs need no look.
+    if pool.pressed_since.is_some() && sample.queued.is_some() && is_open(pool, alerts) {
+        return None;
+    }
     let Some(Pressure { since, waiting }) = pressure(fleet, pool, sample, now) else {
         alerts.resolve(Kind::PoolSaturated, &pool.name, pool.host.as_ref());
         return None;
