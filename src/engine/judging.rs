@@ -192,6 +192,14 @@ impl Engine {
             job.totals.expected += 1;
         }
         let index = job.ledger.lane_index(run.host.as_ref());
+        // A fire time holds only the first of its replicas. Once those are all locked, a later one stands for it.
+        if run.status == Status::Locked
+            && let Some(fire) = run.fire.filter(|fire| !job.ledger.lanes[index].is_met(*fire))
+            && let Some(other) = job.runs.open.one_for(fire)
+            && job.ledger.lane_index(other.host.as_ref()) == index
+        {
+            job.ledger.lanes[index].enter(other);
+        }
         if let Some((kind, fire)) = entered.withdrawn.zip(run.fire) {
             let (host, day) = (job.ledger.lanes[index].host.clone(), job.job.zone.day(fire));
             let miss = Miss { job: job.id, host, kind, first: fire, last: fire, count: 1, day, cause: None };

@@ -231,6 +231,10 @@ impl Lane {
         let member =
             || Member { run: id, host: run.host.clone(), shard, attempt, manual, status, started, duration, anonymous };
         let room = REPLICAS_HELD + shard.map_or(0, |shard| 2 * shard.total as usize);
+        // Those that fill the room may all turn out locked, and the one that did the work must not be left outside.
+        let is_first_to_end =
+            |members: &[Member]| status.worked() && members.iter().all(|it| it.status == Status::Running);
+        let room = room + usize::from(members.len() == room && is_first_to_end(members));
         match members.binary_search_by_key(&id, |member| member.run) {
             Ok(index) if status == Status::Locked => drop(members.remove(index)),
             Ok(index) => members[index] = member(),

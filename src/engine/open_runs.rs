@@ -120,8 +120,8 @@ impl OpenRuns {
         self.marked(Mark::Instance(print))
     }
 
-    pub(super) fn has_one_for(&self, fire: Timestamp) -> bool {
-        self.within((Mark::Fire(fire, false), 0)..=(Mark::Fire(fire, true), u64::MAX)).next().is_some()
+    pub(super) fn one_for(&self, fire: Timestamp) -> Option<&Run> {
+        self.within((Mark::Fire(fire, false), 0)..=(Mark::Fire(fire, true), u64::MAX)).next()
     }
 
     /// The latest few on this host, or with none, anywhere.

@@ -60,13 +60,15 @@ fn two_thousand_pods_on_one_fire_time_are_one_duplicate_and_no_overlap() {
 
 #[test]
 fn of_many_pods_behind_a_lock_only_the_winner_did_the_work() {
-    let mut sim = start("{name: a, cron: '0 * * * *'}");
-    let event = |pod: usize, event: &str| json!({"job": "a", "event": event, "host": format!("pod-{pod}")});
-    (0..500).for_each(|pod| sim.post(minute(0), &event(pod, "start")));
-    (0..500).filter(|pod| *pod != 200).for_each(|pod| sim.post(minute(0) + Span::SECOND / 10, &event(pod, "end")));
-    sim.post(minute(0) + Span::from_secs(5), &event(200, "end"));
-    sim.advance(minute(10));
-    assert_eq!((sim.story(), successes(&sim), sim.runs.len()), (vec![], 1, 500));
+    for took in [Span::from_secs(5), Span::from_mins(5)] {
+        let mut sim = start("{name: a, cron: '0 * * * *'}");
+        let event = |pod: usize, event: &str| json!({"job": "a", "event": event, "host": format!("pod-{pod}")});
+        (0..500).for_each(|pod| sim.post(minute(0), &event(pod, "start")));
+        (0..500).filter(|pod| *pod != 200).for_each(|pod| sim.post(minute(0) + Span::SECOND / 10, &event(pod, "end")));
+        sim.post(minute(0) + took, &event(200, "end"));
+        sim.advance(minute(10));
+        assert_eq!((sim.story(), successes(&sim), sim.runs.len()), (vec![], 1, 500), "{took}");
+    }
 }
 
 #[test]

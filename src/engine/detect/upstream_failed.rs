@@ -40,7 +40,7 @@ fn fault(upstream: &JobState, time: Timestamp, outages: &Outages) -> Option<(Opt
         return has_failed.then_some((None, UpstreamState::Failed));
     };
     for fire in std::iter::successors(cron.latest_by(time), |fire| cron.latest_by(*fire - Span::MILLISECOND)) {
-        let is_running = upstream.runs.open.has_one_for(fire);
+        let is_running = upstream.runs.open.one_for(fire).is_some();
         let has_only_started =
             upstream.totals.last_status == Some(Status::Started) && lanes[WHOLE].reached >= Some(fire);
         let is_unknowable =
