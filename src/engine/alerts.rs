@@ -1,6 +1,7 @@
 //! The open alerts: one for each kind and subject, for as long as the problem lasts.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -27,7 +28,8 @@ pub type AlertKey = (Name, Kind, Option<Name>);
 
 #[derive(Clone, Debug)]
 pub struct Problem {
-    pub alert: Alert,
+    /// The router holds it too.
+    pub alert: Arc<Alert>,
     /// Its job is paused or retired. It is kept up to date unseen, and opens anew if the job comes back still wrong.
     pub dormant: bool,
 }
@@ -47,10 +49,9 @@ pub struct Alerts {
     pub quiet: bool,
     pub last_id: u64,
     /// By the name of the subject, and then in order of kind and host.
-    #[expect(clippy::vec_box, reason = "a job on many hosts has many, and they are inserted in the middle")]
-    problems: HashMap<Name, Vec<Box<Problem>>>,
+    problems: HashMap<Name, Vec<Problem>>,
     /// Those that are not dormant.
-    by_id: BTreeMap<u64, AlertKey>,
+    by_id: BTreeMap<u64, Arc<Alert>>,
     /// Lets a healthy fleet's events skip the look-up.
     of_kind: [u32; 64],
     changes: Vec<AlertChange>,
@@ -63,7 +64,7 @@ fn key_of(alert: &Alert) -> AlertKey {
     (alert.subject.name().into(), alert.kind(), alert.subject.host.clone())
 }
 
-fn search(problems: &[Box<Problem>], kind: Kind, host: Option<&Name>) -> Result<usize, usize> {
+fn search(problems: &[Problem], kind: Kind, host: Option<&Name>) -> Result<usize, usize> {
     problems.binary_search_by_key(&(kind, host), |problem| (problem.alert.kind(), problem.alert.subject.host.as_ref()))
 }
 
@@ -83,17 +84,20 @@ impl Alerts {
     }
 
     pub fn open(&self) -> impl Iterator<Item = &Alert> {
-        self.problems.values().flatten().filter(|problem| !problem.dormant).map(|problem| &problem.alert)
+        self.problems.values().flatten().filter(|problem| !problem.dormant).map(|problem| &*problem.alert)
     }
 
     pub fn open_with_id(&self, id: u64) -> Option<&Alert> {
-        let (name, kind, host) = self.by_id.get(&id)?;
-        self.get(*kind, name, host.as_ref())
+        self.by_id.get(&id).map(|alert| &**alert)
+    }
+
+    pub fn shared(&self, id: u64) -> Option<&Arc<Alert>> {
+        self.by_id.get(&id)
     }
 
     pub fn open_about(&self, name: &str) -> impl Iterator<Item = &Alert> + use<'_> {
         let problems = self.problems.get(name).into_iter().flatten();
-        problems.filter(|problem| !problem.dormant).map(|problem| &problem.alert)
+        problems.filter(|problem| !problem.dormant).map(|problem| &*problem.alert)
     }
 
     pub fn problem(&self, kind: Kind, name: &str, host: Option<&Name>) -> Option<&Problem> {
@@ -101,12 +105,12 @@ impl Alerts {
             return None;
         }
         let problems = self.problems.get(name)?;
-        search(problems, kind, host).ok().map(|index| &*problems[index])
+        search(problems, kind, host).ok().map(|index| &problems[index])
     }
 
     /// Dormant or not.
     pub fn get(&self, kind: Kind, name: &str, host: Option<&Name>) -> Option<&Alert> {
-        self.problem(kind, name, host).map(|problem| &problem.alert)
+        self.problem(kind, name, host).map(|problem| &*problem.alert)
     }
 
     /// Opens an alert that is about no job, or brings the open one up to date.
@@ -139,21 +143,22 @@ impl Alerts {
             (alert.id, alert.opened) = (self.last_id, self.now);
             self.record(Change::Opened, alert.clone());
         }
-        self.insert(Problem { alert, dormant });
+        self.insert(Problem { alert: alert.into(), dormant });
     }
 
     pub fn update(&mut self, kind: Kind, name: &str, host: Option<&Name>, edit: impl FnOnce(&mut Alert)) {
         let Some(problems) = self.problems.get_mut(name) else { return };
         let Ok(index) = search(problems, kind, host) else { return };
-        let Problem { alert, dormant } = &mut *problems[index];
-        let before = alert.clone();
-        edit(alert);
-        alert.severity = alert.finding.severity();
-        if *alert != before {
+        let Problem { alert, dormant } = &mut problems[index];
+        let mut edited = Alert::clone(alert);
+        edit(&mut edited);
+        edited.severity = edited.finding.severity();
+        if edited != **alert {
+            *alert = Arc::new(edited.clone());
             self.dirty.insert(key_of(alert));
             if !*dormant {
-                let alert = alert.clone();
-                self.record(Change::Updated, alert);
+                self.by_id.insert(alert.id, alert.clone());
+                self.record(Change::Updated, edited);
             }
         }
     }
@@ -164,6 +169,7 @@ impl Alerts {
 
     pub fn end(&mut self, kind: Kind, name: &str, host: Option<&Name>, ending: Ending) -> Option<Alert> {
         let Problem { alert, dormant } = self.remove(kind, name, host)?;
+        let alert = Arc::unwrap_or_clone(alert);
         self.dirty.insert(key_of(&alert));
         if !dormant {
             let (dismissed, retired) = (ending != Ending::Recovered, ending == Ending::Retired);
@@ -218,12 +224,12 @@ impl Alerts {
         if let Err(index) = search(problems, kind, host.as_ref()) {
             self.of_kind[kind as usize] += 1;
             if !problem.dormant {
-                self.by_id.insert(problem.alert.id, key_of(&problem.alert));
+                self.by_id.insert(problem.alert.id, problem.alert.clone());
             }
             if problems.len() == problems.capacity() {
                 problems.reserve_exact(1 + problems.len() / 2);
             }
-            problems.insert(index, Box::new(problem));
+            problems.insert(index, problem);
         }
     }
 
@@ -238,7 +244,7 @@ impl Alerts {
         if !problem.dormant {
             self.by_id.remove(&problem.alert.id);
         }
-        Some(*problem)
+        Some(problem)
     }
 
     /// What is learnt in the instant an alert opens belongs to its opening.

@@ -25,6 +25,7 @@ mod pairing;
 mod pools;
 mod retries;
 mod room;
+mod small_map;
 mod step;
 mod suggest;
 mod timers;

@@ -216,7 +216,12 @@ impl Engine {
 
     /// The open alert of this kind on the subject with this name.
     pub fn alert(&self, kind: Kind, name: &str, host: Option<&Name>) -> Option<&Alert> {
-        self.alerts.problem(kind, name, host).filter(|problem| !problem.dormant).map(|problem| &problem.alert)
+        self.alerts.problem(kind, name, host).filter(|problem| !problem.dormant).map(|problem| &*problem.alert)
+    }
+
+    /// The engine's own copy of the alert, if it is the same, so that only one is kept.
+    pub fn share(&self, alert: Arc<Alert>) -> Arc<Alert> {
+        self.alerts.shared(alert.id).filter(|own| **own == alert).cloned().unwrap_or(alert)
     }
 
     pub fn alerts_of_job<'a>(&'a self, job: &'a str) -> impl Iterator<Item = &'a Alert> {

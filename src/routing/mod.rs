@@ -67,7 +67,7 @@ fn key(alert: &Alert) -> Key {
 
 impl Router {
     /// Takes one stored record in place of what is held, if it is the router's. An error changes nothing.
-    pub fn absorb(&mut self, record: &Record) -> Result<(), UnreadableRecord> {
+    pub fn absorb(&mut self, record: &Record, engine: &Engine) -> Result<(), UnreadableRecord> {
         if let Some(id) = record.key.strip_prefix(stored::SILENCE_PREFIX) {
             self.silences.restore(id, record.read::<StoredSilence>()?.map(Into::into));
         } else if let Some(key) = record.key.strip_prefix(stored::ALERT_PREFIX) {
@@ -75,7 +75,7 @@ impl Router {
             let stored = record.read::<StoredAlert>()?;
             self.take(&key);
             if let Some(stored) = stored {
-                self.put(stored.into());
+                self.put(stored.into(), engine);
             }
         }
         Ok(())
@@ -116,7 +116,8 @@ impl Router {
     }
 
     /// Drops one that is over.
-    fn put(&mut self, tracked: TrackedAlert) {
+    fn put(&mut self, mut tracked: TrackedAlert, engine: &Engine) {
+        tracked.alert = engine.share(tracked.alert);
         let key = key(&tracked.alert);
         if tracked.is_open() {
             self.open.insert(tracked.alert.id, key.clone());
@@ -279,7 +280,7 @@ impl Pass<'_> {
             tracked.update(alert.clone(), false, self.config);
             self.review(&mut tracked, *at);
             self.router.dirty.extend([old_key, key(alert)]);
-            self.router.put(tracked);
+            self.router.put(tracked, self.engine);
         }
         renamed
     }
@@ -297,7 +298,7 @@ impl Pass<'_> {
         }
         self.review(&mut tracked, at);
         self.router.dirty.insert(key);
-        self.router.put(tracked);
+        self.router.put(tracked, self.engine);
     }
 
     /// It is stored again only if the review changes it.
@@ -308,7 +309,7 @@ impl Pass<'_> {
         if tracked != before {
             self.router.dirty.insert(key);
         }
-        self.router.put(tracked);
+        self.router.put(tracked, self.engine);
     }
 
     /// Makes the open alerts those of the engine. They differ once a record of either has been set aside.
@@ -319,10 +320,10 @@ impl Pass<'_> {
         for key in unknown.map(|(_, key)| key.clone()).collect::<Vec<_>>() {
             let Some(mut tracked) = self.router.take(&key) else { continue };
             tracked.dismiss(now);
-            self.routed.dismissed.push(tracked.alert.clone());
+            self.routed.dismissed.push(Alert::clone(&tracked.alert));
             self.review(&mut tracked, now);
             self.router.dirty.insert(key);
-            self.router.put(tracked);
+            self.router.put(tracked, self.engine);
         }
         for alert in open.into_values() {
             if !self.router.open.contains_key(&alert.id) {

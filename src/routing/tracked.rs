@@ -1,5 +1,7 @@
 //! What has been said of one kind of alert on one subject, and what must be said next.
 
+use std::sync::Arc;
+
 use super::audience::audience;
 use super::causes;
 use super::silences::Silences;
@@ -45,7 +47,7 @@ pub struct Notified {
 #[derive(Clone, Debug, PartialEq)]
 pub struct TrackedAlert {
     /// The latest, open or not.
-    pub alert: Alert,
+    pub alert: Arc<Alert>,
     pub notified: Vec<Notified>,
     openings: Vec<Timestamp>,
     pub flapping: bool,
@@ -81,7 +83,16 @@ impl Notified {
 impl TrackedAlert {
     pub fn new(alert: Alert) -> Self {
         let (notified, openings, muted) = Default::default();
-        Self { alert, notified, openings, flapping: false, acknowledged: None, muted, unmute: None, wake: None }
+        Self {
+            alert: alert.into(),
+            notified,
+            openings,
+            flapping: false,
+            acknowledged: None,
+            muted,
+            unmute: None,
+            wake: None,
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -109,13 +120,14 @@ impl TrackedAlert {
                 }
             }
         }
-        self.alert = alert;
+        self.alert = alert.into();
     }
 
     /// Ends it without the engine's word, and with no claim that its problem is over.
     pub fn dismiss(&mut self, now: Timestamp) {
         if self.is_open() {
-            (self.alert.resolved, self.alert.dismissed) = (Some(now), true);
+            let alert = Arc::make_mut(&mut self.alert);
+            (alert.resolved, alert.dismissed) = (Some(now), true);
         }
         self.flapping = false;
     }
@@ -199,6 +211,7 @@ impl TrackedAlert {
         };
         let reason = if self.flapping { Reason::Flapping } else { reason };
         review.notices.push(notified.notice(&self.alert, reason, review.now));
+        self.notified.reserve_exact(1);
         self.notified.push(notified);
     }
 
@@ -246,7 +259,7 @@ impl From<TrackedAlert> for StoredAlert {
             StoredNotified { receiver, alert_id, severity, first, last, knows_flapping, former_name }
         };
         let notified = notified.into_iter().map(store).collect();
-        Self { alert, notified, openings, flapping, acknowledged, muted, unmute, wake }
+        Self { alert: Arc::unwrap_or_clone(alert), notified, openings, flapping, acknowledged, muted, unmute, wake }
     }
 }
 
@@ -257,6 +270,6 @@ impl From<StoredAlert> for TrackedAlert {
             Notified { receiver, alert_id, severity, first, last, knows_flapping, former_name }
         };
         let notified = notified.into_iter().map(load).collect();
-        Self { alert, notified, openings, flapping, acknowledged, muted, unmute, wake }
+        Self { alert: alert.into(), notified, openings, flapping, acknowledged, muted, unmute, wake }
     }
 }

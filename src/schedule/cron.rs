@@ -13,7 +13,7 @@ pub struct Cron {
     expression: Box<str>,
     dialect: Dialect,
     zone: Zone,
-    timing: Timing,
+    timing: Box<Timing>,
 }
 
 impl Cron {
@@ -23,7 +23,7 @@ impl Cron {
     pub fn parse(expr: &str, dialect: Option<Dialect>, zone: Zone) -> Result<Self, CronError> {
         let dialect = dialect.map_or_else(|| parse::infer_dialect(expr), Ok)?;
         let parsed = parse::parse(expr, dialect)?;
-        Ok(Self { expression: expr.into(), dialect, zone: parsed.zone.unwrap_or(zone), timing: parsed.timing })
+        Ok(Self { expression: expr.into(), dialect, zone: parsed.zone.unwrap_or(zone), timing: parsed.timing.into() })
     }
 
     pub fn expression(&self) -> &str {
@@ -44,7 +44,7 @@ impl Cron {
 
     /// The period of a Kubernetes `@every`, which counts from whenever it is asked and has no fixed times.
     pub fn interval(&self) -> Option<Span> {
-        match self.timing {
+        match *self.timing {
             Timing::Interval(period) => Some(period),
             _ => None,
         }
@@ -57,7 +57,7 @@ impl Cron {
 
     /// Whether both fire at one instant, among that many of their fire times after `after`.
     pub fn fires_with(&self, other: &Self, after: Timestamp, fires: usize) -> bool {
-        if let (Timing::Calendar(ours, _), Timing::Calendar(theirs, _)) = (&self.timing, &other.timing)
+        if let (Timing::Calendar(ours, _), Timing::Calendar(theirs, _)) = (self.timing(), other.timing())
             && self.zone == other.zone
             && (ours.minutes & theirs.minutes == 0 || ours.hours & theirs.hours == 0)
         {
@@ -77,13 +77,13 @@ impl Cron {
 
     /// Whether this is Spring's `-`.
     pub fn is_disabled(&self) -> bool {
-        self.timing == Timing::Disabled
+        *self.timing == Timing::Disabled
     }
 
     /// The first fire time strictly later than `after`, or `None` if it never fires again.
     pub fn next_after(&self, after: Timestamp) -> Option<Timestamp> {
         let after = Some(after.secs().max(EARLIEST)).filter(|&after| after < LATEST)?;
-        match &self.timing {
+        match self.timing() {
             Timing::Calendar(pattern, rule) => {
                 rule.next(pattern, &self.zone, after, Scheduler::JustAsked).map(Timestamp::from_secs)
             }
@@ -95,7 +95,7 @@ impl Cron {
     /// The latest fire time at or before `by`, of those that following [`Self::next_after`] from long ago leads to.
     /// `None` if there has been none, and for an [interval](Self::interval).
     pub fn latest_by(&self, by: Timestamp) -> Option<Timestamp> {
-        let Timing::Calendar(pattern, rule) = &self.timing else { return None };
+        let Timing::Calendar(pattern, rule) = self.timing() else { return None };
         let by = by.secs().clamp(EARLIEST, LATEST);
         // Searching with the forward matcher spares a mirror image of it, and cannot disagree with it.
         let fire_after = |after| rule.next(pattern, &self.zone, after, Scheduler::LongRunning).filter(|&at| at <= by);
@@ -125,16 +125,16 @@ impl Cron {
     /// The same text with its weekday field numbered the other way: 1 is Sunday to Quartz and Monday to the rest.
     /// `None` if that changes nothing or the other numbering refuses the field.
     pub fn other_weekday_reading(&self) -> Option<Self> {
-        let Timing::Calendar(pattern, rule) = &self.timing else { return None };
+        let Timing::Calendar(pattern, rule) = self.timing() else { return None };
         let (dialect, weekdays) = parse::other_weekdays(&self.expression, self.dialect)?;
         let mut other = pattern.clone();
         other.days.weekdays = weekdays;
-        (other != *pattern).then(|| Self { dialect, timing: Timing::calendar(other, *rule), ..self.clone() })
+        (other != *pattern).then(|| Self { dialect, timing: Timing::calendar(other, *rule).into(), ..self.clone() })
     }
 
     /// Plain English, starting in lower case, without the zone: `at 09:30 on Monday to Friday`.
     pub fn describe(&self) -> String {
-        match &self.timing {
+        match self.timing() {
             Timing::Calendar(pattern, _) => describe::pattern(pattern),
             Timing::Interval(period) => describe::interval(*period),
             Timing::Impossible => "never (no date and time match)".to_owned(),

@@ -142,7 +142,7 @@ impl Core {
     pub(super) fn absorb_readable(&mut self, records: &[Record]) -> Vec<UnreadableRecord> {
         let mut unreadable = self.engine.absorb(records);
         for record in records {
-            unreadable.extend(self.router.absorb(record).err());
+            unreadable.extend(self.router.absorb(record, &self.engine).err());
             unreadable.extend(self.positions.absorb(record).err());
         }
         unreadable

@@ -1,11 +1,10 @@
 //! `failing`: runs fail in a row, or on and off. Each shard and each listed host is counted apart, and retries count once.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::interface::{Detector, Findings, View};
 use crate::engine::retries::Part;
+use crate::engine::small_map::SmallMap;
 use crate::model::kinds::Failing;
 use crate::model::{Kind, Name, Run, Status};
 use crate::time::{Span, Timestamp};
@@ -17,8 +16,8 @@ const SUCCESSES_APART: u32 = 5;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Failures {
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub streaks: BTreeMap<Part, Box<Streak>>,
+    #[serde(skip_serializing_if = "SmallMap::is_empty")]
+    pub streaks: SmallMap<Part, Box<Streak>>,
     /// When the latest success ended, so that a failure delivered after it does not count.
     pub recovered: Option<Timestamp>,
 }
@@ -123,9 +122,9 @@ impl Failures {
         let covers = |shard: Option<u32>| {
             shard.zip(run.shard).is_none_or(|(index, own)| index == own.index || index >= own.total)
         };
-        self.streaks
-            .extract_if(of_host(), |(_, shard), streak| covers(*shard) && streak.ended <= ended && streak.succeed(job))
-            .for_each(drop);
+        self.streaks.remove_where(of_host(), |(_, shard), streak| {
+            covers(*shard) && streak.ended <= ended && streak.succeed(job)
+        });
         if findings.open(Kind::Failing, host).is_some()
             && !self.streaks.range(of_host()).any(|(_, streak)| streak.is_alarming(job))
         {
@@ -134,7 +133,7 @@ impl Failures {
     }
 
     fn fail(&mut self, job: View, run: &Run, ended: Option<Timestamp>, findings: &mut Findings) {
-        let streak = self.streaks.entry(job.part_of(run)).or_default();
+        let streak = self.streaks.or_default(job.part_of(run));
         if !streak.has_counted(job, run) {
             // Trying it by hand begins no spell, and nor does a second replica.
             streak.spells += u32::from(

@@ -67,7 +67,7 @@ impl Problem {
         } = self;
         let context = model::Context { zone, due, last_success, error, owner, runbook, labels };
         alerts::Problem {
-            alert: model::Alert { job_id, ..model::Alert::new(id, subject.convert(), finding, opened, context) },
+            alert: model::Alert { job_id, ..model::Alert::new(id, subject.convert(), finding, opened, context) }.into(),
             dormant,
         }
     }

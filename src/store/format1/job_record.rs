@@ -140,7 +140,7 @@ fn detectors(old: &old::Job) -> stored::Detectors {
         let (count, host) = (streak.count, streak.last.host.clone());
         let kept = stored::Streak { count, fire, attempt, host, started, ended, ..stored::Streak::default() };
         let kept = stored::Streak { spells: 1, failures: count, runs: count, ..kept };
-        detectors.failing.streaks.insert((streak.host.clone(), streak.shard), kept.into());
+        *detectors.failing.streaks.or_default((streak.host.clone(), streak.shard)) = kept.into();
     }
     detectors.failing.recovered = old.failures.recovered;
     detectors.slowing.days.clone_from(&old.trend);
