@@ -56,7 +56,8 @@ spec:
             httpGet: {path: /healthz, port: 9630}
           resources:
             requests: {cpu: 10m, memory: 64Mi}
-            limits: {memory: 256Mi}
+            # Enough at the limit on jobs: see "Memory" in docs/operations.md.
+            limits: {memory: 1Gi}
           securityContext:
             runAsNonRoot: true
             readOnlyRootFilesystem: true

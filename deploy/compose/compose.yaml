@@ -11,6 +11,7 @@ services:
     <<: *service
     build: {context: ../.., dockerfile: deploy/Dockerfile}
     read_only: true
+    mem_limit: 1g
     tmpfs: [/tmp]
     ports: ["127.0.0.1:9630:9630"]
     environment:
