@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::detect::monitor_gap;
 use super::instances::Instance;
+use super::lane::Doubt;
 use super::outages::Outage;
 use super::parts::Engine;
 use super::timers::Timer;
@@ -41,15 +42,18 @@ impl Engine {
         }
     }
 
-    /// The clock has jumped ahead to `now`. An interval is a length of time, of which none has passed.
+    /// The clock has jumped. An interval is a length of time, of which none has passed.
     pub(super) fn skip_intervals(&mut self, skipped: Span, now: Timestamp) {
-        if skipped <= Span::ZERO {
+        if skipped == Span::ZERO {
             return;
         }
         for key in self.fleet.jobs.keys_where(|job| job.job.period().is_some()) {
             let Some(job) = self.fleet.jobs.edit(key) else { continue };
             for lane in &mut job.ledger.lanes {
-                if let Some((due, period)) = lane.due(&job.job, &job.runs.open).zip(job.job.period()) {
+                if skipped < Span::ZERO {
+                    // Its next run will come earlier than its fire time says.
+                    lane.doubt = Some(Doubt { served: lane.served(&job.runs.open, None), odds: 1.0 });
+                } else if let Some((due, period)) = lane.due(&job.job, &job.runs.open).zip(job.job.period()) {
                     lane.judge_through(&job.job, now.min(due - period + skipped));
                 }
             }

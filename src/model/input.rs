@@ -73,7 +73,7 @@ pub enum Action {
 pub struct Blind {
     pub from: Timestamp,
     pub until: Timestamp,
-    /// How much of it never passed, because the clock jumped.
+    /// How far the clock jumped in it. Negative if it went back.
     pub skipped: Span,
 }
 

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::checkpoint::Checkpoint;
-use super::pace::{Pace, Unsaved};
+use super::pace::{Pace, Unsaved, WENT_BACK};
 use super::positions::Positions;
 use super::set_aside::{self, SetAside};
 use crate::config::Config;
@@ -15,8 +15,6 @@ use crate::model::{Action, Blind, HistoryEntry, Input, Name, text};
 use crate::routing::Router;
 use crate::time::{Span, Timestamp};
 
-/// A smaller step back only delays the deadlines by as much.
-const WENT_BACK: Span = Span::from_secs(10);
 /// Bounds the work that a crash leaves to be done again. A checkpoint writes every job, so a larger fleet gathers more.
 const UNCOVERED_EVENTS: usize = 300_000;
 const UNCOVERED_EVENTS_PER_JOB: usize = 10;

@@ -1,5 +1,6 @@
 //! Whether senders could get in. Whoever lets them in says so often, and the time between is not vouched for.
 
+use super::pace::WENT_BACK;
 use crate::model::Blind;
 use crate::time::{Span, Timestamp};
 
@@ -45,7 +46,7 @@ impl Door {
     pub fn take(&mut self, now: Moment) -> Option<Blind> {
         self.look(now);
         // After a step back of the clock, it may lie in the future.
-        let blind = self.untold.take().map(|blind| Blind { until: blind.until.min(now.wall), ..blind });
+        let blind = self.untold.take().map(|blind| Blind { until: blind.until.min(now.wall + WENT_BACK), ..blind });
         blind.filter(|blind| blind.from < blind.until)
     }
 
@@ -54,6 +55,10 @@ impl Door {
         let step = (now.wall - last.wall) - (now.steady - last.steady);
         if step > PATIENCE {
             self.note(Blind { from: last.wall, until: now.wall, skipped: step });
+        }
+        // The engine sits a small step back out, and what is reported meanwhile is dated too early.
+        if step < Span::ZERO - PATIENCE && step.abs() <= WENT_BACK + PATIENCE {
+            self.note(Blind { from: now.wall, until: now.wall - step, skipped: step });
         }
         let Some(open) = &mut self.last_open else { return };
         if step < Span::ZERO - PATIENCE {

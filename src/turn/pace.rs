@@ -9,6 +9,8 @@ const IDLE_HEARTBEAT: Span = Span::from_secs(30);
 const NEAR: Span = Span::from_mins(3);
 /// When a turn comes this much later than it was meant to, senders have given up waiting, whatever held it up.
 const OVERSLEPT: Span = Span::from_secs(5);
+/// A smaller step back of the clock only delays the deadlines by as much.
+pub const WENT_BACK: Span = Span::from_secs(10);
 const LONGEST_PAUSE: Span = Span::from_secs(10);
 
 /// The most pressing thing that the next checkpoint holds.

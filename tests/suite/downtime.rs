@@ -251,3 +251,18 @@ fn a_fixed_delay_whose_end_and_next_run_were_both_lost_is_not_paged() {
     ping(&mut sim, minute(42), "a", "start");
     assert!(sim.changes.iter().all(|change| change.alert.severity != Severity::Critical), "{:?}", raised(&sim));
 }
+
+#[test]
+fn an_end_that_a_small_step_back_dates_before_its_fire_time_is_no_miss() {
+    let mut sim = start("{name: a, cron: '*/10 * * * * *', grace: 4s}");
+    ping(&mut sim, second(1), "a", "end");
+    sim.advance(second(10));
+    let mut door = Door::default();
+    door.is_open(Moment { wall: second(10), steady: Span::ZERO });
+    let mut turn = Turn { now: second(2), ..Turn::default() };
+    turn.begin_with(door.take(Moment { wall: second(2), steady: Span::ZERO }).unwrap());
+    sim.take(turn);
+    ping(&mut sim, second(3), "a", "end");
+    sim.advance(second(19));
+    assert_eq!(missed(&sim), None);
+}
