@@ -261,6 +261,7 @@ fn announce(instance: &str, presence: Presence, jobs: usize) -> Action {
         first_due,
         suspended: false,
         problem: None,
+        halted: None,
     };
     let (host, jobs) = (Some(instance.into()), names("job", jobs).map(job).collect());
     let inventory = Inventory {

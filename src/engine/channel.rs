@@ -33,6 +33,10 @@ impl Channel {
         self.0
     }
 
+    pub fn is_application(self) -> bool {
+        self.is_as_near_as(Self(APPLICATION))
+    }
+
     pub fn is_nearer_than(self, other: Self) -> bool {
         self.0 >> 30 < other.0 >> 30
     }

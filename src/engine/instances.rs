@@ -37,6 +37,8 @@ pub struct Instance {
     pub(super) sender: Sender,
     /// By the names that they have here, each with its first due time.
     pub jobs: BTreeMap<Name, Option<Timestamp>>,
+    /// Those that it will never run again, each with why.
+    pub(super) halted: BTreeMap<Name, String>,
     /// Of its last inventory, so that a heartbeat with no change costs little.
     pub(super) inventory_print: u64,
     pub(super) armed: Armed,
@@ -89,6 +91,12 @@ enum Mark {
     LiveOn(Option<Name>),
     Gone,
     PolledBy(Name),
+    /// It is live, and a job has halted in it.
+    Halting,
+    /// It is live, and sends its own heartbeats.
+    Beating,
+    /// It is a polled source that is its own application, as a scheduler's database is.
+    Scheduler,
     /// It is live, and its next inventory is passed over if it is the same.
     Printed,
 }
@@ -98,6 +106,9 @@ impl Index {
         let marks = [
             Some(if instance.is_live() { Mark::LiveOn(instance.host.clone()) } else { Mark::Gone }),
             instance.source.clone().map(Mark::PolledBy),
+            (instance.source.as_ref() == Some(&instance.id)).then_some(Mark::Scheduler),
+            (instance.is_live() && !instance.halted.is_empty()).then_some(Mark::Halting),
+            (instance.is_live() && instance.heartbeat.is_some()).then_some(Mark::Beating),
             (instance.is_live() && instance.inventory_print != 0).then_some(Mark::Printed),
         ];
         marks.into_iter().flatten().map(|mark| (mark, instance.key()))
@@ -175,6 +186,22 @@ impl Instances {
         self.index.marked(Mark::Gone, Some(application)).filter_map(|key| self.get(key))
     }
 
+    /// The live ones that speak for themselves.
+    pub fn beating<'a>(&'a self, application: &'a Name) -> impl Iterator<Item = &'a Instance> {
+        self.index.marked(Mark::Beating, Some(application)).filter_map(|key| self.get(key))
+    }
+
+    /// A live instance in which the job has halted, and what it says.
+    pub fn halt<'a>(&'a self, application: &'a Name, job: &Name) -> Option<(&'a Instance, &'a str)> {
+        let mut halting = self.index.marked(Mark::Halting, Some(application)).filter_map(|key| self.get(key));
+        halting.find_map(|instance| Some((instance, instance.halted.get(job)?.as_str())))
+    }
+
+    /// By the names of their sources.
+    pub fn schedulers(&self) -> impl Iterator<Item = &Name> {
+        self.index.marked(Mark::Scheduler, None).map(|(application, _)| application)
+    }
+
     pub fn polled_by(&self, source: &Name) -> impl Iterator<Item = &InstanceKey> {
         self.index.marked(Mark::PolledBy(source.clone()), None)
     }
@@ -208,6 +235,9 @@ impl Instances {
         let Some(instance) = self.all.get_mut(key) else { return };
         let Some(first_due) = instance.jobs.remove(from) else { return };
         let replaced = instance.jobs.insert(to.clone(), first_due);
+        if let Some(why) = instance.halted.remove(from) {
+            instance.halted.insert(to.clone(), why);
+        }
         if instance.is_live() {
             self.index.unlist(&key.0, from, first_due);
             replaced.into_iter().for_each(|first_due| self.index.unlist(&key.0, to, first_due));

@@ -6,9 +6,11 @@ use super::detect::clock_skew::{Reading, read_clock};
 use super::instances::instance_print;
 use super::keys::JobKey;
 use super::parts::Engine;
+use super::polled::reduce_to_note;
 use super::room::Dropped;
+use super::stacks::is_only_a_stack;
 use super::step::Report;
-use crate::model::{Event, JobEvent, Origin, Phase, Sender, Stated, limits};
+use crate::model::{Event, JobEvent, Name, Origin, Phase, Sender, Stated, limits};
 use crate::schedule::Zone;
 use crate::time::{Span, Timestamp};
 
@@ -81,11 +83,16 @@ impl Engine {
         self.alerts.quiet = false;
     }
 
+    fn name_of(&self, event: &JobEvent) -> Name {
+        match &event.reporter {
+            Some(reporter) => self.fleet.jobs.name_within(&reporter.application, &event.job),
+            None => event.job.clone(),
+        }
+    }
+
     /// Finds or makes the event's job, and takes what the event says of its settings.
     fn job_of(&mut self, event: &mut JobEvent, arrival: Arrival) -> Option<JobKey> {
-        if let Some(reporter) = &event.reporter {
-            event.job = self.fleet.jobs.name_within(&reporter.application, &event.job);
-        }
+        event.job = self.name_of(event);
         let key = match self.fleet.jobs.meant(&event.job) {
             Some(key) => key,
             None if arrival.origin.source().is_some() && self.turns_away(&event.job) => return None,
@@ -120,7 +127,18 @@ impl Engine {
     }
 
     fn take_job_event(&mut self, mut event: JobEvent, arrival: Arrival) {
-        let Some(key) = self.job_of(&mut event, arrival) else { return };
+        let key = match self.row_of(&event, arrival.origin) {
+            Some(key) if reduce_to_note(&mut event) => Some(key),
+            Some(_) => None,
+            None if self.is_second_hand(&event, arrival.origin) => None,
+            None if is_only_a_stack(&event) => self.fleet.jobs.meant(&self.name_of(&event)),
+            None => self.job_of(&mut event, arrival),
+        };
+        let Some(key) = key else { return };
+        self.take_stack(key, &event);
+        if is_only_a_stack(&event) {
+            return;
+        }
         let Some(job) = self.fleet.jobs.edit(key) else { return };
         let (stated, reading) = arrival.read(event.at, event.sent_at, &job.job.zone);
         let is_believed = stated <= arrival.now || stated - arrival.now <= job.believed_ahead();

@@ -7,18 +7,23 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::alerts::Ending;
 use super::declared::Listing;
 use super::declaring::has_lost_most;
-use super::detect::host_silent;
+use super::detect::{halted, host_silent};
 use super::instances::{Instance, Liveness};
 use super::keys::{InstanceKey, JobKey};
+use super::ledger::WHOLE;
 use super::parts::Engine;
 use super::step::Loss;
 use super::timers::Timer;
 use crate::model::{Inventory, Kind, ListedJob, Name, Presence};
-use crate::time::Timestamp;
+use crate::time::{Span, Timestamp};
+
+/// One deploy may well remove this many, though they are all that there is.
+const FEW_JOBS: usize = 3;
 
 /// First due times are left out: they may move with each heartbeat, and only the first counts.
 pub fn inventory_print(jobs: &[ListedJob]) -> u64 {
-    let said: Vec<_> = jobs.iter().map(|job| (&job.name, &job.settings, job.suspended, &job.problem)).collect();
+    let said: Vec<_> =
+        jobs.iter().map(|job| (&job.name, &job.settings, job.suspended, &job.problem, &job.halted)).collect();
     xxh3_64(&rmp_serde::to_vec(&said).unwrap_or_default())
 }
 
@@ -41,6 +46,9 @@ impl Engine {
             return;
         }
         if known.is_none() {
+            if heartbeat.is_some() {
+                self.excuse_restart(&application);
+            }
             let instances = &self.fleet.instances;
             let replaced: Vec<InstanceKey> = match &source {
                 Some(source) => instances.polled_by(source).cloned().collect(),
@@ -108,18 +116,28 @@ impl Engine {
         }
     }
 
-    /// True if they are other jobs than it listed before, or one begins anew.
+    /// True if they are other jobs than it listed before, or one begins anew, halts or goes on.
     fn list_jobs(&mut self, instance_key: &InstanceKey, jobs: Vec<ListedJob>) -> bool {
         let take =
             |instance: &mut Instance| (std::mem::take(&mut instance.jobs), instance.source.clone(), instance.sender);
         let Some((before, source, sender)) = self.fleet.instances.change(instance_key, take) else { return false };
         let mut is_news = false;
         let (application, now, mut listed) = (&instance_key.0, self.now(), BTreeMap::new());
-        for ListedJob { name, settings, first_due, suspended, problem } in jobs {
+        let mut halts = BTreeMap::new();
+        for ListedJob { name, settings, first_due, suspended, problem, halted } in jobs {
             let name = self.fleet.jobs.name_within(application, &name);
+            halts.extend(halted.map(|why| (name.clone(), why)));
+            if source.as_ref() == Some(application) {
+                self.drop_forerunner(application, &name);
+            }
             let Some(key) = self.find_or_add(&name) else { continue };
+            // A poll does not see a task's zone, for one.
+            let is_outranked =
+                source.is_some() && self.fleet.instances.beating(application).any(|it| it.jobs.contains_key(&name));
             self.declare(key, |declared| {
-                declared.listed = Some(Listing { settings, suspended, problem }.into());
+                if !is_outranked {
+                    declared.listed = Some(Listing { settings, suspended, problem }.into());
+                }
                 declared.application = Some(application.clone());
                 declared.vanished &= declared.file.is_some();
             });
@@ -131,7 +149,10 @@ impl Engine {
                 .insert(name.clone(), if is_begun_anew { first_due } else { *before.get(&name).unwrap_or(&first_due) });
         }
         is_news |= listed != before;
-        self.fleet.instances.change(instance_key, |instance| instance.jobs = listed);
+        self.fleet.instances.change(instance_key, |instance| {
+            is_news |= instance.halted != halts;
+            (instance.jobs, instance.halted) = (listed, halts);
+        });
         is_news
     }
 
@@ -146,10 +167,13 @@ impl Engine {
             .collect::<Vec<_>>()
             .into_iter()
             .for_each(|key| self.fleet.instances.remove(key));
+        let (keys, mut unlisted) = (self.fleet.instances.jobs_of(application).collect::<Vec<_>>(), Vec::new());
+        for key in &keys {
+            self.tell(*key, |_, job, findings| halted::judge(job, findings));
+        }
         if !is_alive {
             return;
         }
-        let (keys, mut unlisted) = (self.fleet.instances.jobs_of(application).collect::<Vec<_>>(), Vec::new());
         for key in &keys {
             let Some(job) = self.fleet.jobs.get(*key) else { continue };
             // An instance that gave no first due time owes its runs already.
@@ -158,7 +182,11 @@ impl Engine {
                 None => unlisted.push(*key),
             }
         }
-        let is_in_doubt = has_lost_most(unlisted.len(), keys.len());
+        // An instance sends its list only when that is whole, so only the loss of everything looks like a mistake.
+        let is_in_doubt = match self.fleet.instances.beating(application).next() {
+            Some(_) => unlisted.len() == keys.len() && keys.len() > FEW_JOBS,
+            None => has_lost_most(unlisted.len(), keys.len()),
+        };
         for key in unlisted {
             if is_in_doubt && self.fleet.jobs.get(key).is_some_and(|job| !job.is_configured()) {
                 self.vanish(key, application);
@@ -167,6 +195,23 @@ impl Engine {
             }
         }
         self.review_vanished(application);
+    }
+
+    /// Between a goodbye and the next start, a frequent job owes nothing: its next run makes up for it.
+    fn excuse_restart(&mut self, application: &Name) {
+        let (now, instances) = (self.now(), &self.fleet.instances);
+        let has_said_goodbye = instances.gone(application).any(|last| last.liveness == Liveness::Stopped);
+        if !has_said_goodbye || instances.beating(application).next().is_some() {
+            return;
+        }
+        for key in instances.jobs_of(application).collect::<Vec<_>>() {
+            let Some(job) = self.fleet.jobs.edit(key) else { continue };
+            let is_frequent = job.job.cron().is_some() && job.usual.summary.gap.is_some_and(|gap| gap < Span::HOUR);
+            if is_frequent && job.ledger.excuse_restart(now) {
+                self.pass_unobserved(key, WHOLE, now);
+                self.arm_job(key);
+            }
+        }
     }
 
     fn postpone(&mut self, key: JobKey, first: Timestamp) {

@@ -79,7 +79,7 @@ impl Engine {
         }
         for (id, status) in outcomes {
             let Some(mut run) = self.fleet.jobs.edit(key).and_then(|job| job.runs.open.take(id)) else { continue };
-            self.open_text -= run.message().len();
+            self.open_text -= run.text_bytes();
             run.status = status;
             let (host, alive) = (run.host.clone(), run.ended);
             self.finish_step(key, Step { run, ended: true, measured: true, alive, ..Step::default() }, now);
@@ -93,6 +93,7 @@ impl Engine {
 
         let marks = self.tell(key, |detectors, job, findings| detectors.run_changed(job, &step, findings));
         let Some(job) = self.fleet.jobs.edit(key) else { return };
+        let was_lost = step.was_lost();
         let run = &mut step.run;
         // A start's delay is learnt as it comes, and a lone end's once it is known to have done the work.
         if step.ended
@@ -109,6 +110,13 @@ impl Engine {
             if run.status == Status::Success && !marks.unfit_to_learn {
                 job.usual.learn_duration(&job.job, run, duration);
             }
+        }
+        if step.ended
+            && !run.slow
+            && !was_lost
+            && let Some(details) = &mut run.details
+        {
+            details.stack = None;
         }
         if is_closed && step.before.is_none_or(|before| before.status != run.status) {
             step.before.inspect(|before| job.totals.take_back(before.status));
@@ -253,8 +261,9 @@ impl Engine {
         if run.status == Status::Running {
             if let (Some(details), true) = (&mut run.details, self.open_text > limits::OPEN_TEXT_BYTES) {
                 details.message = text::tail(&details.message, SHORT_MESSAGE_BYTES).into();
+                details.stack = details.stack.as_deref().map(|stack| text::clip(stack, SHORT_MESSAGE_BYTES));
             }
-            self.open_text += run.message().len();
+            self.open_text += run.text_bytes();
         }
         let index = job.ledger.lane_index(run.host.as_ref());
         job.runs.keep(
@@ -269,7 +278,7 @@ impl Engine {
     /// Gives up on an open run, which is taken to have lasted until `until`.
     pub(super) fn lose_run(&mut self, key: JobKey, id: u64, loss: Loss, until: Timestamp) {
         let Some(mut run) = self.fleet.jobs.edit(key).and_then(|job| job.runs.open.take(id)) else { return };
-        self.open_text -= run.message().len();
+        self.open_text -= run.text_bytes();
         (run.status, run.ended) = (Status::Lost, Some(until.max(run.started)));
         self.judge_step(key, Step { run, loss: Some(loss), ..Step::default() }, until);
     }

@@ -8,6 +8,8 @@ use crate::time::{Span, Timestamp};
 
 /// A run this little before a fire time is early for it, even if the one before is unmet.
 const BARELY_EARLY: Span = Span::from_secs(5);
+/// An application that keeps restarting before the job's first run never runs it.
+const MOST_IN_A_ROW: u32 = 3;
 /// The lane of the job as a whole.
 pub const WHOLE: usize = 0;
 
@@ -262,10 +264,17 @@ impl Ledger {
         }
     }
 
+    /// Whether the cron times up to `now` are let off for a restart, which then counts as one more in a row.
+    pub fn excuse_restart(&mut self, now: Timestamp) -> bool {
+        let lane = &self.lanes[WHOLE];
+        let is_excused =
+            lane.misses.is_none() && lane.next.is_some_and(|next| next <= now) && self.postponed < MOST_IN_A_ROW;
+        self.postponed += u32::from(is_excused);
+        is_excused
+    }
+
     /// An instance that has just begun says when it first runs the job.
     pub fn postpone(&mut self, job: &Job, first: Timestamp, now: Timestamp) {
-        /// An application that keeps restarting before the job's first run never runs it.
-        const MOST_IN_A_ROW: u32 = 3;
         let is_new = self.owed_from >= now;
         let mut is_moved = false;
         for lane in self.lanes.iter_mut().filter(|lane| lane.is_owed) {
@@ -275,7 +284,7 @@ impl Ledger {
                     (lane.anchor, is_moved) = (first - period, true);
                 }
                 None if is_new => lane.judge_through(job, first - Span::MILLISECOND),
-                // A cron time that passed during a restart was missed all the same.
+                // A restart moves no cron time.
                 _ => {}
             }
         }

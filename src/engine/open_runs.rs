@@ -177,7 +177,7 @@ impl OpenRuns {
                 self.index.remove(&mark);
             }
         }
-        self.text_bytes -= run.message().len();
+        self.text_bytes -= run.text_bytes();
         if self.slots.capacity() > 4 * self.slots.len() + 4 {
             self.slots.shrink_to_fit();
         }
@@ -187,7 +187,7 @@ impl OpenRuns {
     pub(super) fn put(&mut self, run: Box<Run>) {
         let Err(index) = self.position(run.id) else { return };
         let stored = self.closed.pop_if(|id| *id == run.id).is_some();
-        self.text_bytes += run.message().len();
+        self.text_bytes += run.text_bytes();
         self.index.extend(marks(&run));
         self.slots.reserve_exact(usize::from(self.slots.capacity() == 0));
         self.slots.insert(index, Slot { id: run.id, run, stored, dirty: true });
@@ -200,9 +200,9 @@ impl OpenRuns {
         for mark in marks(&slot.run) {
             self.index.remove(&mark);
         }
-        self.text_bytes -= slot.run.message().len();
+        self.text_bytes -= slot.run.text_bytes();
         change(&mut slot.run);
-        self.text_bytes += slot.run.message().len();
+        self.text_bytes += slot.run.text_bytes();
         self.index.extend(marks(&slot.run));
         slot.dirty = true;
     }

@@ -18,6 +18,10 @@ const SAME_MOMENT: Span = Span::from_secs(5);
 const KEPT_COMPLETE: usize = 2;
 const KEPT_INCOMPLETE: usize = 32;
 
+/// How many runs may be heard of before they are known: a few by chance, and a poll's worth by id.
+const EARLY_KEPT: usize = 4;
+const EARLY_KEPT_BY_ID: usize = 64;
+
 /// An error that was logged before its run was known.
 #[derive(Clone, Debug, Default)]
 pub struct EarlyError {
@@ -25,6 +29,8 @@ pub struct EarlyError {
     pub host: Option<Name>,
     pub time: Timestamp,
     pub details: Details,
+    /// It is no error, but only counts or a stack.
+    pub is_harmless: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -65,7 +71,7 @@ impl Runs {
                 step
             }
             Match::New if matches!(report.event.phase, Phase::Progress | Phase::Error) => {
-                self.hold_error(report);
+                self.hold_early(report.event, report.time);
                 return None;
             }
             Match::New => Step { is_new: true, ..Step::default() },
@@ -283,12 +289,35 @@ impl Runs {
         others.filter_map(|run| Some((distance(run)?, run))).min_by_key(|(distance, _)| *distance).map(|(_, run)| run)
     }
 
-    fn hold_error(&mut self, Report { event, time, .. }: Report) {
-        if event.phase == Phase::Error {
-            let details = *event.details.unwrap_or_default();
-            self.early_errors.push(EarlyError { run_id: event.run_id, host: event.host, time, details });
-            self.early_errors.drain(..self.early_errors.len().saturating_sub(4));
+    /// The open or lost run that a progress event is about.
+    pub fn unended(&self, event: &JobEvent) -> Option<u64> {
+        let is_unended = |run: &Run| matches!(run.status, Status::Running | Status::Lost) && !is_over(run);
+        if event.run_id.is_none() {
+            return self.newest_in_place(event, is_unended).map(|run| run.id);
         }
+        let has_id = |run: &Run| run.run_id == event.run_id && is_unended(run);
+        let is_on_its_host = |run: &&Run| event.host.is_none() || run.host.is_none() || run.host == event.host;
+        let anywhere = || {
+            let open = self.open.with_run_id(event.run_id.as_ref()).rev().take(NEAR_END);
+            open.chain(self.past.iter().rev()).filter(is_on_its_host).find(|run| has_id(run))
+        };
+        self.newest_in_place(event, has_id).or_else(anywhere).map(|run| run.id)
+    }
+
+    /// Keeps what is said of a run that is not known yet.
+    pub fn hold_early(&mut self, JobEvent { run_id, host, phase, details, .. }: JobEvent, time: Timestamp) {
+        let (details, is_harmless) = (*details.unwrap_or_default(), phase != Phase::Error);
+        let is_worth_keeping = run_id.is_some() && (details.stack.is_some() || !details.counts.is_empty());
+        if is_harmless && !is_worth_keeping {
+            return;
+        }
+        if let Some(held) = self.early_errors.iter_mut().find(|held| run_id.is_some() && held.run_id == run_id) {
+            held.is_harmless &= is_harmless;
+            return held.details.absorb(details);
+        }
+        let most = if run_id.is_some() { EARLY_KEPT_BY_ID } else { EARLY_KEPT };
+        self.early_errors.push(EarlyError { run_id, host, time, details, is_harmless });
+        self.early_errors.drain(..self.early_errors.len().saturating_sub(most));
     }
 
     fn claim_errors(&mut self, job: &Job, run: &mut Run) {
@@ -304,7 +333,7 @@ impl Runs {
             None => error.host == host && error.time >= since,
         };
         for error in self.early_errors.extract_if(.., belongs) {
-            run.logged_error = true;
+            run.logged_error |= !error.is_harmless;
             let later = run.details.replace(Box::new(error.details)).unwrap_or_default();
             run.details.get_or_insert_default().absorb(*later);
         }

@@ -204,6 +204,11 @@ impl Engine {
         is_listed.then_some(Declarer::Application(application))
     }
 
+    /// Why a live instance will never run the job again.
+    pub fn halt<'a>(&'a self, job: &'a JobState) -> Option<&'a str> {
+        Some(self.fleet.instances.halt(job.application()?, &job.job.name)?.1)
+    }
+
     /// The jobs that the application declares.
     pub fn jobs_of(&self, application: &str) -> impl Iterator<Item = &JobState> + use<'_> {
         self.fleet.instances.jobs_of(application).filter_map(|key| self.fleet.jobs.get(key))

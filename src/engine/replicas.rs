@@ -1,10 +1,14 @@
-//! Replicas behind a lock that nothing reports. The one that does not get it returns at once, and says that it succeeded.
+//! Replicas: those that each run a job for themselves, and those behind a lock that nothing reports.
 //!
-//! Such a return is held open for a moment, until another host's run shows whether it was one.
+//! The one that does not get such a lock returns at once, and says that it succeeded.
+//! Its return is held open for a moment, until another host's run shows whether it was one.
 
+use serde::{Deserialize, Serialize};
+
+use super::fleet::Fleet;
 use super::job::JobState;
 use super::open_runs::NEAR_END;
-use crate::model::{Concurrency, Run, Status};
+use crate::model::{Concurrency, Name, Run, Status};
 use crate::time::{Span, Timestamp};
 
 /// Finding a lock taken is quicker than this, and doing the work takes this many times as long.
@@ -79,4 +83,43 @@ pub fn held_until(job: &JobState, run: &Run) -> Timestamp {
         wait = wait + job.usual.summary.longest * 2;
     }
     run.timed_from + wait.min(job.usual.timeout(&job.job) / 2)
+}
+
+/// An interval counts from the start of each process, so replicas that list one do not share its fire times.
+pub fn each_runs_it(fleet: &Fleet, job: &JobState) -> bool {
+    let has_heartbeats = |application| fleet.instances.beating(application).next().is_some();
+    job.job.period().is_some() && job.declared.listed.is_some() && job.application().is_some_and(has_heartbeats)
+}
+
+/// A bad run on a replica that runs the job for itself. Another replica's success does not make up for it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Setback {
+    host: Name,
+    /// If it has not run again by then, the replicas take turns after all.
+    until: Timestamp,
+}
+
+impl Setback {
+    pub fn of(fleet: &Fleet, job: &JobState, run: &Run, now: Timestamp) -> Option<Self> {
+        if run.manual || !each_runs_it(fleet, job) {
+            return None;
+        }
+        Some(Self { host: run.host.clone()?, until: now + job.job.period()? + job.grace(now) })
+    }
+
+    pub fn is_where(&self, run: &Run) -> bool {
+        run.host.as_ref() == Some(&self.host)
+    }
+
+    /// Whether its replica is still there, and may yet report again.
+    pub fn stands(&self, fleet: &Fleet, job: &JobState, now: Timestamp) -> bool {
+        let host = Some(&self.host);
+        let is_there = fleet.instances.on_host(host, job.application()).next().is_some();
+        is_there && (now <= self.until || job.runs.open.on_host(host).next().is_some())
+    }
+
+    pub fn rewind(&mut self, now: Timestamp) {
+        self.until = self.until.min(now);
+    }
 }

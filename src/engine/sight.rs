@@ -119,7 +119,7 @@ impl Engine {
         let polled = source.and_then(|source| self.fleet.instances.polled_by(source).next());
         let name =
             polled.map_or_else(|| name.clone(), |(application, _)| self.fleet.jobs.name_within(application, name));
-        let Some(key) = self.fleet.jobs.key(&name) else { return };
+        let Some(key) = self.job(&name).filter(|job| !self.reports_itself(job)).map(|job| job.key) else { return };
         let through = through.min(self.now() + self.fleet.jobs.get(key).map_or(Span::ZERO, |job| job.believed_ahead()));
         for index in 0..self.fleet.jobs.get(key).map_or(0, |job| job.ledger.lanes.len()) {
             let Some(job) = self.fleet.jobs.edit(key) else { return };

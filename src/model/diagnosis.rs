@@ -89,6 +89,16 @@ impl Wording<'_> {
         }
     }
 
+    /// A sentence on where a run's thread was last seen, or nothing.
+    pub fn seen(&self, place: &Option<String>) -> String {
+        match place {
+            Some(place) => {
+                self.language.pick(format!(" It was last seen {place}."), format!("线程最后位于：{place}。"))
+            }
+            None => String::new(),
+        }
+    }
+
     pub fn span(&self, span: Span) -> String {
         self.language.span(span)
     }

@@ -41,4 +41,7 @@ pub struct ListedJob {
     pub suspended: bool,
     /// Why it cannot run, as far as the instance knows.
     pub problem: Option<String>,
+    /// Why this instance will never run it again: a sentence, and then a stack trace.
+    #[serde(default)]
+    pub halted: Option<String>,
 }

@@ -9,6 +9,7 @@ pub const NESTED_BYTES: usize = 256 << 10;
 pub const MESSAGE_BYTES: usize = 10 << 10;
 /// More than is kept, so that a secret at the cut still has the name that gives it away.
 pub const MASKED_BYTES: usize = 2 * MESSAGE_BYTES;
+pub const STACK_BYTES: usize = 4 << 10;
 pub const NAME_CHARS: usize = 200;
 pub const JOBS: usize = 100_000;
 /// Past the limit on jobs, for those that are not what filled it, and those that were admitted at the same moment.

@@ -67,6 +67,9 @@ pub struct Details {
     pub business_failure: bool,
     pub counts: BTreeMap<Name, f64>,
     pub trace_id: Option<Name>,
+    /// Where its thread was last seen: a summary, and then frames.
+    #[serde(default)]
+    pub stack: Option<String>,
 }
 
 impl Details {
@@ -89,6 +92,7 @@ impl Details {
         self.exit_code = later.exit_code.or(self.exit_code);
         self.business_failure |= later.business_failure;
         self.trace_id = later.trace_id.or(self.trace_id.take());
+        self.stack = later.stack.or(self.stack.take());
         for (name, count) in later.counts {
             if self.counts.len() < limits::COUNTS || self.counts.contains_key(&name) {
                 self.counts.insert(name, count);
@@ -142,6 +146,14 @@ pub struct Run {
 impl Run {
     pub fn message(&self) -> &str {
         self.details.as_ref().map_or("", |details| &details.message)
+    }
+
+    pub fn stack(&self) -> Option<&str> {
+        self.details.as_ref()?.stack.as_deref()
+    }
+
+    pub fn text_bytes(&self) -> usize {
+        self.message().len() + self.stack().map_or(0, str::len)
     }
 
     pub fn exit_code(&self) -> Option<i32> {

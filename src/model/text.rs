@@ -23,6 +23,11 @@ pub fn clip(text: &str, bytes: usize) -> String {
     format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
 }
 
+/// The beginning of a stack trace, with no secret in it.
+pub fn masked_head(text: &str, bytes: usize) -> String {
+    clip(&crate::mask::secrets(&plain(&clip(text.trim(), 2 * bytes))), bytes)
+}
+
 /// The lines of a job's output that explain a failure: a stack trace has them first, other output last.
 pub fn excerpt(output: &str) -> String {
     const LINES: usize = 6;

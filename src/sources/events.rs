@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::scalar::Scalar;
 use crate::model::{
     Concurrency, Details, Event, Job, JobEvent, JobSettings, Name, Phase, PoolSample, Reporter, Sender, Shard, Stated,
-    Status, limits,
+    Status, limits, text,
 };
 use crate::schedule::{Dialect, Zone};
 use crate::time::{Span, Timestamp};
@@ -48,6 +48,8 @@ pub struct SentEvent<'a> {
     message: Scalar<'a>,
     #[schemars(with = "Option<String>")]
     trace_id: Scalar<'a>,
+    #[schemars(with = "Option<String>")]
+    stack: Scalar<'a>,
     #[schemars(with = "Option<String>")]
     level: Scalar<'a>,
     #[schemars(with = "Option<String>")]
@@ -249,7 +251,7 @@ impl<'a> SentEvent<'a> {
             run_id: field("run_id", name(&self.run_id))?,
             manual: field("trigger", self.trigger.choice(&[("schedule", false), ("manual", true)]))?.unwrap_or(false),
             shard: field("shard", self.shard())?,
-            details: self.details(exit_code)?,
+            details: self.details(phase, exit_code)?,
             registration: field("schedule", self.settings(pool, concurrency))?.map(Into::into),
             job,
             phase,
@@ -279,7 +281,7 @@ impl<'a> SentEvent<'a> {
         }
     }
 
-    fn details(&self, exit_code: Option<i32>) -> Result<Option<Box<Details>>, String> {
+    fn details(&self, phase: Phase, exit_code: Option<i32>) -> Result<Option<Box<Details>>, String> {
         let given: BTreeMap<Name, Scalar> =
             field("counts", nested(self.counts, r#"{"processed":120}"#))?.unwrap_or_default();
         let count = |(name, value): (Name, Scalar)| Some(value.number().transpose()?.map(|number| (name, number)));
@@ -293,6 +295,10 @@ impl<'a> SentEvent<'a> {
         let mut details =
             Details { exit_code, counts, trace_id, business_failure: business == Some(true), ..Details::default() };
         details.add_message(&field("message", self.message.text())?.unwrap_or_default());
+        // Log lines have their own uses for this name, so one that is no text is ignored.
+        if let (Phase::Progress | Phase::Error, Scalar::Text(stack)) = (phase, &self.stack) {
+            details.stack = Some(text::masked_head(stack, limits::STACK_BYTES)).filter(|stack| !stack.is_empty());
+        }
         Ok((details != Details::default()).then(|| Box::new(details)))
     }
 

@@ -61,6 +61,8 @@ pub struct SentJob {
     suspended: Option<bool>,
     /// Why it cannot run, as far as the instance knows.
     problem: Option<String>,
+    /// This instance will never run it again. A sentence that says why, with any stack trace on further lines.
+    halted: Option<String>,
     /// What had to be left out.
     #[schemars(skip)]
     faults: Vec<String>,
@@ -155,6 +157,7 @@ impl SentJob {
         job.first_due = job.take(&mut fields, "first_due");
         job.suspended = job.take(&mut fields, "suspended");
         job.problem = job.take(&mut fields, "problem");
+        job.halted = job.take(&mut fields, "halted");
         if fields.len() > MOST_KEYS {
             job.faults.push(format!("it has more than the limit of {MOST_KEYS} keys"));
             fields.clear();
@@ -216,7 +219,9 @@ impl SentJob {
             (None, fault) => fault.clone(),
         };
         let (settings, suspended) = (self.settings.into(), self.suspended == Some(true));
-        (ListedJob { name: self.name, settings, first_due: self.first_due, suspended, problem }, fault)
+        let halted =
+            self.halted.map(|halted| text::masked_head(&halted, limits::MESSAGE_BYTES)).filter(|it| !it.is_empty());
+        (ListedJob { name: self.name, settings, first_due: self.first_due, suspended, problem, halted }, fault)
     }
 }
 

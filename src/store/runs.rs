@@ -57,6 +57,8 @@ struct StoredDetails {
     counts: BTreeMap<String, f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trace_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stack: Option<String>,
 }
 
 fn details_of(run: &Run) -> Option<String> {
@@ -71,6 +73,7 @@ fn details_of(run: &Run) -> Option<String> {
         stored.counts = counts.map(|(name, count)| (text(name), *count)).collect();
         stored.exit_code = details.exit_code;
         stored.message = text(&details.message);
+        stored.stack = details.stack.as_deref().map(text);
         stored.trace_id = details.trace_id.as_deref().map(text);
     }
     (stored != StoredDetails::default()).then(|| json(&stored))
@@ -135,6 +138,7 @@ fn read(row: &AnyRow) -> anyhow::Result<(JobId, Run)> {
     let stored: StoredDetails = stored.map(serde_json::from_str).transpose()?.unwrap_or_default();
     let details = Details {
         message: stored.message,
+        stack: stored.stack,
         exit_code: stored.exit_code,
         business_failure: flags & BUSINESS_FAILURE != 0,
         counts: stored.counts.into_iter().map(|(name, count)| (name.into(), count)).collect(),

@@ -68,7 +68,7 @@ impl Staged {
                 if let Some(earlier) = &replaces {
                     changes.deltas.add(job, earlier.at, earlier.day, -Tally::of_run(earlier));
                 }
-                self.message_bytes += run.message().len();
+                self.message_bytes += run.text_bytes();
                 self.runs.push(RunRow { job, run, counted, replaces });
             }
             HistoryEntry::Miss(miss) => {

@@ -73,6 +73,8 @@ pub struct JobView {
     pub application: Option<Name>,
     /// Why it cannot run or be watched in full, from its instance's inventory.
     pub problem: Option<String>,
+    /// Why a live instance will never run it again, with any stack trace.
+    pub halted: Option<String>,
     pub retired_at: Option<Timestamp>,
     /// A person has paused it, whatever its state.
     pub paused: bool,
@@ -160,6 +162,7 @@ impl JobView {
             source: watched.source().cloned(),
             application: watched.application().cloned(),
             problem: watched.problem().map(Into::into),
+            halted: engine.halt(watched).map(Into::into),
             retired_at: watched.retired(),
             paused: watched.is_paused(),
             removable: engine.declarer(watched).is_none(),

@@ -27,6 +27,8 @@ pub struct RunView {
     /// `system` or `business`, for a failure.
     pub failure_class: Option<String>,
     pub message: Option<String>,
+    /// Where its thread was last seen, for a run that is open, or was slow or lost.
+    pub stack: Option<String>,
     pub counts: BTreeMap<Name, serde_json::Number>,
     pub trace_id: Option<Name>,
 }
@@ -63,6 +65,7 @@ impl From<Run> for RunView {
             message: Some(details.message).filter(|message| !message.is_empty()),
             counts: details.counts.into_iter().filter_map(|(name, count)| Some((name, number(count)?))).collect(),
             trace_id: details.trace_id,
+            stack: details.stack,
         }
     }
 }

@@ -6,6 +6,7 @@ use tickwatch::sources::actuator::{Responses, read};
 use tickwatch::time::Span;
 use tickwatch::views::AlertView;
 
+use crate::agent::world::{Jvm, cron};
 use crate::boot::{Boot, Reveals, Task};
 use crate::sim::{Sim, time};
 
@@ -309,5 +310,36 @@ fn losing_prometheus_is_an_error_only_where_it_alone_showed_the_runs() {
         }
         watch.poll_for("5m");
         watch.assert_never_alerted();
+    }
+}
+
+#[test]
+fn a_job_that_the_agent_reports_too_has_one_run_each_time_and_no_miss_is_hidden() {
+    for reveals in EVERY_VERSION {
+        let mut watch = Watch::new(reveals, vec![Task::new("half", "cron", "30s", "900ms")]);
+        watch.poll_for("1s");
+        let polled = watch.sim.engine.jobs().next().unwrap();
+        let (name, application) = (polled.job.name.clone(), polled.application().unwrap().to_string().leak());
+        let jvm = Jvm { application, ..Jvm::on("pod-7", [cron(&name, "*/30 * * * * *")]) };
+        let before = watch.sim.runs.len() + polled.open_runs().len();
+        for second in 10..400 {
+            let now = time("2027-03-01T23:55:00Z") + Span::from_secs(second);
+            if second % 10 == 0 {
+                jvm.beat(&mut watch.sim, now);
+            }
+            if second % 30 < 2 && second < 320 {
+                let event = if second % 30 == 0 { "start" } else { "end" };
+                jvm.send(&mut watch.sim, now, json!({"job": name, "event": event, "run_id": second / 30}));
+            }
+            if second % 5 == 2 {
+                watch.boot.run_until(now);
+                watch.take(&watch.boot.look());
+            }
+            if second == 320 {
+                watch.assert_never_alerted();
+                assert_eq!((watch.sim.runs.len() - before, watch.jobs().len()), (10, 1), "{reveals:?}");
+            }
+        }
+        watch.alert(Kind::Missed, "half");
     }
 }

@@ -7,6 +7,7 @@ mod access;
 mod actuator;
 mod actuator_http;
 mod actuator_replicas;
+mod agent;
 mod api;
 mod boot;
 mod channels;

@@ -118,6 +118,7 @@ fn a_job_is_retired_only_when_the_last_of_many_instances_that_list_it_has_gone()
             first_due: None,
             suspended: false,
             problem: None,
+            halted: None,
         });
         let (application, instance, jobs) = ("shop".into(), instance.into(), jobs.collect());
         let inventory = Inventory { application, instance, host: None, presence, jobs, ..Inventory::default() };

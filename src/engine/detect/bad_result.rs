@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::interface::{Detector, Findings, View};
+use crate::engine::replicas::Setback;
 use crate::engine::step::Step;
 use crate::model::kinds::Flaw;
 use crate::model::{Finding, Job, Kind, Name, Run, Status};
@@ -12,6 +13,9 @@ use crate::model::{Finding, Job, Kind, Name, Run, Status};
 pub struct BadResults {
     /// A bit for each of the latest successes, the newest lowest, set if it was over in an instant.
     instants: u64,
+    /// Of the latest bad result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    setback: Option<Box<Setback>>,
 }
 
 impl BadResults {
@@ -49,6 +53,7 @@ impl Detector for BadResults {
         let collapse = if step.measured { self.collapse(job, run) } else { None };
         if let Some(flaw) = flaw(&job.job, run, has_counts).or(collapse) {
             findings.marks.unfit_to_learn = true;
+            self.setback = Setback::of(job.fleet, &job, run, job.now).map(Box::new);
             findings.raise_for(run, flaw);
         } else if step.ended {
             let host = job.listed_host(run);
@@ -57,7 +62,9 @@ impl Detector for BadResults {
             // Another instant does not show that the work is done again.
             let is_no_better =
                 has_collapsed(findings, host) && run.duration.is_some_and(|took| job.usual.is_collapse(took));
-            if !is_of_sibling_shard && !is_no_better {
+            self.setback.take_if(|setback| setback.is_where(run) || !setback.stands(job.fleet, &job, job.now));
+            let is_of_another_replica = host.is_none() && self.setback.is_some();
+            if !is_of_sibling_shard && !is_no_better && !is_of_another_replica {
                 findings.resolve(Kind::BadResult, host);
             }
         }

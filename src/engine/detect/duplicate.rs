@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::interface::{Detector, Findings, Settled, Verdict, View};
 use super::too_often;
 use crate::engine::lane::{FireTime, Lane, Member};
-use crate::engine::replicas::is_instant_beside;
+use crate::engine::replicas::{each_runs_it, is_instant_beside};
 use crate::engine::step::Step;
 use crate::model::kinds::Duplicate;
 use crate::model::{Concurrency, Kind, Name, Status};
@@ -75,7 +75,7 @@ impl Detector for Duplicates {
 fn judge(job: View, lane: &Lane, fire_time: &FireTime, findings: &mut Findings) {
     let workers = workers(job, fire_time);
     // A job that runs all the time has been told of as that.
-    if workers.len() > 1 && !too_often::is_open(findings) {
+    if workers.len() > 1 && !too_often::is_open(findings) && !each_runs_it(job.fleet, &job) {
         let mut hosts: Vec<Name> = workers.iter().filter_map(|member| member.host.clone()).collect();
         hosts.sort_unstable();
         hosts.dedup();
@@ -92,7 +92,9 @@ fn resolve_if_single(job: View, lane: &Lane, fire_time: &FireTime, findings: &mu
         findings.open(Kind::Duplicate, lane.host.as_ref()).is_some_and(|alert| alert.context.due < Some(fire_time.at));
     if is_later
         && !fire_time.runs.is_empty()
-        && (workers(job, fire_time).len() <= 1 || job.job.concurrency() == Concurrency::Allow)
+        && (workers(job, fire_time).len() <= 1
+            || job.job.concurrency() == Concurrency::Allow
+            || each_runs_it(job.fleet, &job))
     {
         findings.resolve(Kind::Duplicate, lane.host.as_ref());
     }

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::halted;
 use super::interface::{Detector, Findings, View};
+use crate::engine::replicas::Setback;
 use crate::engine::retries::Part;
 use crate::engine::small_map::SmallMap;
 use crate::model::kinds::Failing;
@@ -20,6 +22,9 @@ pub struct Failures {
     pub streaks: SmallMap<Part, Box<Streak>>,
     /// When the latest success ended, so that a failure delivered after it does not count.
     pub recovered: Option<Timestamp>,
+    /// Where each replica runs the job for itself: those whose latest run failed, and how many have in a row.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replicas: Vec<(Setback, u32)>,
 }
 
 /// How many have failed in a row, and the latest of them.
@@ -90,15 +95,21 @@ impl Detector for Failures {
         // A clock that runs ahead must not make later runs look old.
         let ended = run.ended.map(|ended| ended.min(job.now));
         let is_counted_apart = run.shard.is_some() || job.listed_host(run).is_some();
+        let on_its_replica = if is_counted_apart { 0 } else { self.count_on_replica(job, run) };
         match run.status {
             Status::Success => self.succeed(job, run, ended, findings),
             Status::Failure if is_counted_apart || ended >= self.recovered => self.fail(job, run, ended, findings),
             _ => {}
         }
+        let is_told = || self.streaks.values().any(|streak| streak.count >= on_its_replica);
+        if on_its_replica >= threshold(job) && !is_told() && !halted::is_in_force(findings) {
+            findings.raise_for(run, failing(run, on_its_replica));
+        }
     }
 
     fn clock_went_back(&mut self, now: Timestamp) {
         self.recovered = self.recovered.min(Some(now));
+        self.replicas.iter_mut().for_each(|(setback, _)| setback.rewind(now));
         for streak in self.streaks.values_mut() {
             (streak.started, streak.ended) = (streak.started.min(now), streak.ended.min(Some(now)));
             streak.fire = streak.fire.min(Some(now));
@@ -108,13 +119,29 @@ impl Detector for Failures {
 
 impl Failures {
     pub fn longest(&self) -> u32 {
-        self.streaks.values().map(|streak| streak.count).max().unwrap_or(0)
+        let on_replicas = self.replicas.iter().map(|(_, count)| *count);
+        self.streaks.values().map(|streak| streak.count).chain(on_replicas).max().unwrap_or(0)
+    }
+
+    /// How many have failed in a row on this run's replica, whatever the others do.
+    fn count_on_replica(&mut self, job: View, run: &Run) -> u32 {
+        let own = self.replicas.iter().position(|(setback, _)| setback.is_where(run));
+        let before = own.map_or(0, |index| self.replicas.swap_remove(index).1);
+        self.replicas.retain(|(setback, _)| setback.stands(job.fleet, &job, job.now));
+        if run.status == Status::Failure
+            && let Some(setback) = Setback::of(job.fleet, &job, run, job.now)
+        {
+            let count = before.saturating_add((run.attempt <= 1).into()).max(1);
+            self.replicas.push((setback, count));
+            return count;
+        }
+        0
     }
 
     fn succeed(&mut self, job: View, run: &Run, ended: Option<Timestamp>, findings: &mut Findings) {
         self.recovered = self.recovered.max(ended);
-        if self.streaks.is_empty() {
-            return;
+        if halted::open(findings).is_some_and(|halted| halted.lifted.is_some()) {
+            findings.resolve(Kind::Failing, None);
         }
         let host = job.listed_host(run);
         let of_host = || (host.cloned(), None)..=(host.cloned(), Some(u32::MAX));
@@ -126,7 +153,9 @@ impl Failures {
             covers(*shard) && streak.ended <= ended && streak.succeed(job)
         });
         if findings.open(Kind::Failing, host).is_some()
+            && (host.is_some() || !halted::is_in_force(findings))
             && !self.streaks.range(of_host()).any(|(_, streak)| streak.is_alarming(job))
+            && !self.replicas.iter().any(|(_, count)| *count >= threshold(job))
         {
             findings.resolve(Kind::Failing, host);
         }
@@ -148,19 +177,23 @@ impl Failures {
         }
         (streak.attempt, streak.host, streak.restarted) = (run.attempt, run.host.clone(), false);
         (streak.started, streak.ended) = (run.started, ended);
-        if streak.is_alarming(job) {
-            let failing = Failing {
-                count: streak.count,
-                host: run.host.clone(),
-                shard: run.shard_index(),
-                attempts: run.attempt,
-                exit_code: run.exit_code(),
-                business: run.details.as_ref().is_some_and(|details| details.business_failure),
-                on_and_off: (streak.is_on_and_off(job) && streak.count < SUCCESSES_APART)
-                    .then_some((streak.failures, streak.runs)),
-            };
-            findings.raise_for(run, failing);
+        if streak.is_alarming(job) && !halted::is_in_force(findings) {
+            let is_on_and_off = streak.is_on_and_off(job) && streak.count < SUCCESSES_APART;
+            let on_and_off = is_on_and_off.then_some((streak.failures, streak.runs));
+            findings.raise_for(run, Failing { on_and_off, ..failing(run, streak.count) });
         }
+    }
+}
+
+fn failing(run: &Run, count: u32) -> Failing {
+    Failing {
+        count,
+        host: run.host.clone(),
+        shard: run.shard_index(),
+        attempts: run.attempt,
+        exit_code: run.exit_code(),
+        business: run.details.as_ref().is_some_and(|details| details.business_failure),
+        on_and_off: None,
     }
 }
 

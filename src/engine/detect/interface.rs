@@ -114,7 +114,7 @@ impl Findings<'_> {
         self.raise_with(self.job.listed_host(run), run.fire, said, finding.into());
     }
 
-    fn raise_with(&mut self, host: Option<&Name>, due: Option<Timestamp>, error: Option<String>, finding: Finding) {
+    pub fn raise_with(&mut self, host: Option<&Name>, due: Option<Timestamp>, error: Option<String>, finding: Finding) {
         let job = self.job;
         let subject = Subject { job: Some(job.job.name.clone()), host: host.cloned(), ..Subject::default() };
         self.alerts.raise_for_job(Some(job.id), job.job.paused, subject, finding, job.context(due, error));

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::halted;
 use super::interface::{Detector, Findings, Settled, Verdict, View};
 use crate::engine::lane::{Lane, Misses};
 use crate::engine::step::Step;
@@ -31,7 +32,7 @@ impl Detector for MissedRuns {
         else {
             return resolve_if_recovered(lane, findings);
         };
-        if !job.is_missing(lane) {
+        if !job.is_missing(lane) || halted::explains(findings, *fire) {
             return;
         }
         let mut missed = Missed {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::interface::{Detector, Findings, View};
 use crate::engine::open_runs::NEAR_END;
+use crate::engine::replicas::each_runs_it;
 use crate::engine::step::Step;
 use crate::model::kinds::Overlap;
 use crate::model::{Concurrency, Finding, Kind, Run, Status};
@@ -109,7 +110,11 @@ fn rivals<'a>(job: View<'a>, run: &'a Run) -> impl Iterator<Item = &'a Run> {
         Some(host) => runs.open.on_host(Some(host)).take(NEAR_END).collect(),
         None => runs.open.apart_from_replicas(run),
     };
+    let is_its_own = each_runs_it(job.fleet, &job);
     open.into_iter().chain(&runs.past).filter(move |other| {
+        if is_its_own && (run.host != other.host || run.instance != other.instance) {
+            return false;
+        }
         let share_a_fire_time = run.fire == other.fire || run.fire.is_none() || other.fire.is_none();
         let are_siblings = share_a_fire_time && (run.host != other.host || run.shard != other.shard);
         let one_is_by_hand = run.manual != other.manual && run.shard == other.shard;

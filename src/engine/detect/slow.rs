@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::interface::{Detector, Findings, View};
+use super::stack;
 use crate::engine::limits::SlowLimit;
 use crate::engine::open_runs::NEAR_END;
 use crate::engine::step::Step;
@@ -61,5 +62,6 @@ fn raise(
     findings: &mut Findings,
 ) {
     findings.marks.slow.push(run.id);
-    findings.raise(job.listed_host(run), run.fire, Slow { started: run.started, took, limit, baseline, basis });
+    let slow = Slow { started: run.started, took, limit, baseline, basis, seen: stack::summary(run) };
+    findings.raise_with(job.listed_host(run), run.fire, stack::top(run), slow.into());
 }

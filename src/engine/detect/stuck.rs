@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::interface::{Detector, Findings, View};
+use super::stack;
 use crate::engine::step::{Loss, Step};
 use crate::model::kinds::Stuck;
 use crate::model::{Kind, Run, Status};
@@ -34,7 +35,9 @@ fn raise(job: View, run: &Run, timeout: Span, interrupted: bool, findings: &mut 
         _ => job.runs.past.iter().any(is_later_success),
     };
     let Run { started, across_gap, .. } = *run;
-    findings.raise_for(run, Stuck { started, host: run.host.clone(), timeout, across_gap, overtaken, interrupted });
+    let (host, seen) = (run.host.clone(), stack::summary(run));
+    let stuck = Stuck { started, host, timeout, across_gap, overtaken, interrupted, seen };
+    findings.raise_with(job.listed_host(run), run.fire, stack::after_output(run), stuck.into());
 }
 
 fn resolve_if_over(job: View, step: &Step, findings: &mut Findings) {

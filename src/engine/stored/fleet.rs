@@ -141,6 +141,7 @@ stored! {
         source: Option<Name>,
         liveness: u8,
         jobs: BTreeMap<Name, Option<Timestamp>>,
+        halted: BTreeMap<Name, String>,
         inventory_print: u64,
         sender: Sender,
     }

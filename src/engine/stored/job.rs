@@ -73,6 +73,7 @@ stored! {
         host: Option<Name>,
         time: Timestamp,
         details: Details,
+        is_harmless: bool,
     }
     Run of model::Run {
         id: u64,
@@ -105,6 +106,7 @@ stored! {
         business_failure: bool,
         counts: BTreeMap<Name, f64>,
         trace_id: Option<Name>,
+        stack: Option<String>,
     }
     /// The first lane is the job's own, and the others follow by host.
     Ledger of ledger::Ledger {

@@ -1,10 +1,11 @@
-//! A job's runs fail.
+//! A job's runs fail, or its scheduler has given it up.
 
 use serde::{Deserialize, Serialize};
 
 use super::evidence::{Evidence, Phrases, Severity};
 use crate::model::Name;
 use crate::model::diagnosis::{Diagnosis, Wording};
+use crate::time::Timestamp;
 
 pub(super) const ENGLISH: Phrases = Phrases { name: "failing", problem: "is failing", recovery: "has succeeded again" };
 pub(super) const CHINESE: Phrases = Phrases { name: "失败", problem: "运行失败", recovery: "已恢复成功" };
@@ -75,5 +76,53 @@ impl Evidence for Failing {
             _ => "请查看输出，排除原因后重新运行。",
         };
         Diagnosis::new(format!("{name} {shard}{}{times}{attempts}{status}{error}。", words.on(host)), advice)
+    }
+}
+
+/// An instance says that it will never run the job again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Halted {
+    pub host: Option<Name>,
+    /// In the instance's words.
+    pub reason: String,
+    /// Since when no live instance says so.
+    pub lifted: Option<Timestamp>,
+}
+
+impl Evidence for Halted {
+    fn severity(&self) -> Severity {
+        Severity::Critical
+    }
+
+    fn cause(&self) -> Option<&'static str> {
+        Some("halted")
+    }
+
+    fn replace_error(&mut self, text: &str) {
+        self.reason = text.into();
+    }
+
+    fn english(&self, words: &Wording) -> Diagnosis {
+        let (name, reason) = (words.name(), self.reason.trim_end_matches('.'));
+        Diagnosis::new(
+            format!("{name} has halted{}. {reason}{}.", words.on(&self.host), words.error()),
+            match self.lifted {
+                None => {
+                    "It will not recover by itself: fix the cause, then restart the application or reset the trigger."
+                }
+                Some(_) => "No running instance says so any longer, and its next success resolves this.",
+            },
+        )
+    }
+
+    fn chinese(&self, words: &Wording) -> Diagnosis {
+        let (name, reason) = (words.name(), self.reason.trim_end_matches('.'));
+        Diagnosis::new(
+            format!("{name} {}已停止调度，不会再运行。{reason}{}。", words.on(&self.host), words.error()),
+            match self.lifted {
+                None => "它不会自行恢复：请排除原因，然后重启应用或重置触发器。",
+                Some(_) => "已没有运行中的实例报告此问题，下一次成功后告警即恢复。",
+            },
+        )
     }
 }

@@ -97,7 +97,7 @@ macro_rules! kinds {
 kinds! {
     Missed in missed: Missed;
     Slow in slow: Slow;
-    Failing in failing: Failing;
+    Failing in failing: Failing, Halted;
     ClockSkew in clock_skew: ClockSkew;
     PoolSaturated in pool_saturated: PoolFull, PoolRejecting;
     Stuck in stuck: Stuck;

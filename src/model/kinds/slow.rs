@@ -18,6 +18,9 @@ pub struct Slow {
     pub baseline: Span,
     #[serde(default)]
     pub basis: SlowBasis,
+    /// The first line of its stack.
+    #[serde(default)]
+    pub seen: Option<String>,
 }
 
 /// Why a limit is where it is.
@@ -58,27 +61,33 @@ impl SlowBasis {
 }
 
 impl Evidence for Slow {
+    fn replace_error(&mut self, _: &str) {
+        self.seen = None;
+    }
+
     fn english(&self, words: &Wording) -> Diagnosis {
-        let Self { started, took, limit, baseline, basis } = self;
+        let Self { started, took, limit, baseline, basis, seen } = self;
+        let seen = words.seen(seen);
         let name = words.name();
         let how = took.map_or("is still running".into(), |took| format!("took {took}"));
         let (started, why) = (words.zoned(*started), basis.english());
         Diagnosis::new(
             format!(
-                "{name} started at {started} and {how}; it usually takes {baseline}. Its limit is {limit}, as {why}."
+                "{name} started at {started} and {how}; it usually takes {baseline}. Its limit is {limit}, as {why}.{seen}"
             ),
             "Look for more input than usual, a slow dependency or a lock it is waiting for.",
         )
     }
 
     fn chinese(&self, words: &Wording) -> Diagnosis {
-        let Self { started, took, limit, baseline, basis } = self;
+        let Self { started, took, limit, baseline, basis, seen } = self;
+        let seen = words.seen(seen);
         let name = words.name();
         let how = took.map_or("仍在运行".into(), |took| format!("耗时 {}", words.span(took)));
         let (started, baseline, limit) = (words.zoned(*started), words.span(*baseline), words.span(*limit));
         Diagnosis::new(
             format!(
-                "{name} 于 {started}开始，{how}；通常只需 {baseline}。上限为 {limit}（{}）。",
+                "{name} 于 {started}开始，{how}；通常只需 {baseline}。上限为 {limit}（{}）。{seen}",
                 basis.chinese(words)
             ),
             "请检查输入是否比平时多、依赖是否变慢，或是否在等锁。",

@@ -20,6 +20,9 @@ pub struct Stuck {
     /// The instance that ran it left, restarted or fell silent.
     #[serde(default)]
     pub interrupted: bool,
+    /// The first line of its stack.
+    #[serde(default)]
+    pub seen: Option<String>,
 }
 
 impl Evidence for Stuck {
@@ -27,12 +30,17 @@ impl Evidence for Stuck {
         if self.across_gap || self.overtaken || self.interrupted { Severity::Warning } else { Severity::Critical }
     }
 
+    fn replace_error(&mut self, _: &str) {
+        self.seen = None;
+    }
+
     fn english(&self, words: &Wording) -> Diagnosis {
-        let Self { started, host, timeout, across_gap, overtaken, interrupted } = self;
+        let Self { started, host, timeout, across_gap, overtaken, interrupted, seen } = self;
+        let seen = words.seen(seen);
         let name = words.name();
         if *interrupted {
             let facts = format!(
-                "{name} started{} at {}, and its process went away before it ended.",
+                "{name} started{} at {}, and its process went away before it ended.{seen}",
                 words.on(host),
                 words.zoned(*started)
             );
@@ -41,8 +49,11 @@ impl Evidence for Stuck {
                 "A deploy or a crash cut it off: check what it left undone, and run it again.",
             );
         }
-        let facts =
-            format!("{name} started{} at {} and has not ended after {timeout}.", words.on(host), words.zoned(*started));
+        let facts = format!(
+            "{name} started{} at {} and has not ended after {timeout}.{seen}",
+            words.on(host),
+            words.zoned(*started)
+        );
         let advice = match (across_gap, overtaken) {
             (true, _) => {
                 "tickwatch was down for part of that time, and its end may have been lost in the gap: check its log."
@@ -56,14 +67,21 @@ impl Evidence for Stuck {
     }
 
     fn chinese(&self, words: &Wording) -> Diagnosis {
-        let Self { started, host, timeout, across_gap, overtaken, interrupted } = self;
+        let Self { started, host, timeout, across_gap, overtaken, interrupted, seen } = self;
+        let seen = words.seen(seen);
         let name = words.name();
         if *interrupted {
-            let facts = format!("{name} 于 {}{}开始，尚未结束其进程就已退出。", words.zoned(*started), words.on(host));
+            let facts =
+                format!("{name} 于 {}{}开始，尚未结束其进程就已退出。{seen}", words.zoned(*started), words.on(host));
             return Diagnosis::new(facts, "发布或崩溃中断了它：请检查未完成的工作并重新运行。");
         }
         Diagnosis::new(
-            format!("{name} 于 {}{}开始，{}后仍未结束。", words.zoned(*started), words.on(host), words.span(*timeout)),
+            format!(
+                "{name} 于 {}{}开始，{}后仍未结束。{seen}",
+                words.zoned(*started),
+                words.on(host),
+                words.span(*timeout)
+            ),
             match (across_gap, overtaken) {
                 (true, _) => "其间 tickwatch 曾停止运行，结束事件可能已丢失：请查看任务日志。",
                 (_, true) => "之后的运行已经成功，这一次很可能已被终止：请确认它没有仍然挂起。",

@@ -45,7 +45,7 @@ pub fn listed(name: Name, job: &JobRow, zone: &Zone, planned: Option<Timestamp>,
         labels: Some(labels),
         ..timing
     };
-    ListedJob { name, settings: settings.into(), first_due, suspended: !job.enabled, problem }
+    ListedJob { name, settings: settings.into(), first_due, suspended: !job.enabled, problem, halted: None }
 }
 
 /// The job with only its schedule, if that can be read.

@@ -40,7 +40,7 @@ pub fn shard(old: frozen::runs::Shard) -> Shard {
 
 pub fn details(old: frozen::runs::Details) -> Details {
     let frozen::runs::Details { message, exit_code, business_failure, counts, trace_id } = old;
-    Details { message, exit_code, business_failure, counts, trace_id }
+    Details { message, exit_code, business_failure, counts, trace_id, stack: None }
 }
 
 pub fn run(old: frozen::runs::Run) -> Run {
