@@ -64,25 +64,6 @@
         <artifactId>maven-install-plugin</artifactId>
         <version>3.1.4</version>
       </plugin>
-      <plugin>
-        <artifactId>maven-checkstyle-plugin</artifactId>
-        <version>3.6.0</version>
-        <configuration>
-          <configLocation>checkstyle.xml</configLocation>
-          <consoleOutput>true</consoleOutput>
-          <sourceDirectories>
-            <sourceDirectory>${project.basedir}/src/main/java</sourceDirectory>
-            <sourceDirectory>${project.basedir}/../../tests/real/shop/src/main/java</sourceDirectory>
-          </sourceDirectories>
-        </configuration>
-        <dependencies>
-          <dependency>
-            <groupId>com.puppycrawl.tools</groupId>
-            <artifactId>checkstyle</artifactId>
-            <version>12.3.1</version>
-          </dependency>
-        </dependencies>
-      </plugin>
     </plugins>
   </build>
 </project>

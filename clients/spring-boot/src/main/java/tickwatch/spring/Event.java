@@ -27,8 +27,8 @@ final class Event {
     private static String json(Object value) {
         if (value instanceof Map<?, ?> map) {
             return map.entrySet().stream()
-                .map(field -> json(field.getKey()) + ":" + json(field.getValue()))
-                .collect(Collectors.joining(",", "{", "}"));
+                    .map(field -> json(field.getKey()) + ":" + json(field.getValue()))
+                    .collect(Collectors.joining(",", "{", "}"));
         }
         if (value instanceof Number) {
             return value.toString();

@@ -11,8 +11,7 @@ final class Guard {
         void take() throws Exception;
     }
 
-    private Guard() {
-    }
+    private Guard() {}
 
     static void attempt(String what, Step step) {
         try {

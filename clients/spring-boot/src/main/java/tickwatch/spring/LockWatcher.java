@@ -28,8 +28,10 @@ final class LockWatcher implements BeanPostProcessor {
     }
 
     private static boolean canSubclass(Class<?> type) {
-        return !Modifier.isFinal(type.getModifiers()) && Arrays.stream(type.getMethods())
-            .noneMatch(method -> method.getDeclaringClass() != Object.class && Modifier.isFinal(method.getModifiers()));
+        return !Modifier.isFinal(type.getModifiers())
+                && Arrays.stream(type.getMethods())
+                        .noneMatch(method ->
+                                method.getDeclaringClass() != Object.class && Modifier.isFinal(method.getModifiers()));
     }
 
     private static Object watch(MethodInvocation call) throws Throwable {

@@ -47,6 +47,8 @@ final class MethodRuns implements ObservationHandler<ScheduledTaskObservationCon
 
     @Override
     public void onStop(ScheduledTaskObservationContext context) {
-        Guard.attempt("report an end", () -> sender.send(context.<Run>getRequired(Run.class).end(context.getError())));
+        Guard.attempt(
+                "report an end",
+                () -> sender.send(context.<Run>getRequired(Run.class).end(context.getError())));
     }
 }

@@ -51,8 +51,8 @@ final class QuartzRuns implements JobListener {
 
     /** Quartz wraps an unchecked exception twice, in words that say nothing. */
     private static Throwable unwrap(JobExecutionException error) {
-        boolean isWrapped = error != null && error.getCause() instanceof SchedulerException inner
-            && inner.getCause() != null;
+        boolean isWrapped =
+                error != null && error.getCause() instanceof SchedulerException inner && inner.getCause() != null;
         return isWrapped ? error.getCause().getCause() : error;
     }
 }

@@ -47,8 +47,7 @@ final class QuartzSchedulers implements SmartLifecycle {
 
     /** It stays started, so that the jobs that are finishing still report. */
     @Override
-    public void stop() {
-    }
+    public void stop() {}
 
     @Override
     public boolean isRunning() {
@@ -72,12 +71,14 @@ final class QuartzSchedulers implements SmartLifecycle {
 
         /** None where tickwatch would expect runs that Quartz does not owe. */
         private Schedule schedule(Trigger trigger) throws SchedulerException {
-            if (trigger.getCalendarName() != null || trigger.getNextFireTime() == null
-                || scheduler.getTriggerState(trigger.getKey()) == Trigger.TriggerState.PAUSED) {
+            if (trigger.getCalendarName() != null
+                    || trigger.getNextFireTime() == null
+                    || scheduler.getTriggerState(trigger.getKey()) == Trigger.TriggerState.PAUSED) {
                 return Schedule.NONE;
             }
             if (trigger instanceof CronTrigger cron && cron.getStartTime().getTime() <= System.currentTimeMillis()) {
-                return Schedule.cron(cron.getCronExpression(), "quartz", cron.getTimeZone().toZoneId());
+                return Schedule.cron(
+                        cron.getCronExpression(), "quartz", cron.getTimeZone().toZoneId());
             }
             if (trigger instanceof SimpleTrigger simple && simple.getRepeatCount() != 0) {
                 Duration period = Duration.ofMillis(simple.getRepeatInterval());

@@ -44,9 +44,10 @@ final class Run {
         StringWriter whole = new StringWriter();
         error.printStackTrace(new PrintWriter(whole));
         StringBuilder kept = new StringBuilder();
-        whole.toString().lines()
-            .filter(line -> kept.length() < (line.startsWith("\t") ? TRACE_CHARS / 2 : TRACE_CHARS))
-            .forEachOrdered(line -> kept.append(line).append('\n'));
+        whole.toString()
+                .lines()
+                .filter(line -> kept.length() < (line.startsWith("\t") ? TRACE_CHARS / 2 : TRACE_CHARS))
+                .forEachOrdered(line -> kept.append(line).append('\n'));
         return kept.substring(0, Math.min(kept.length(), TRACE_CHARS));
     }
 }

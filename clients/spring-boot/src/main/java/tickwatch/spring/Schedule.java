@@ -30,8 +30,8 @@ record Schedule(Map<String, String> fields) {
     /** A job has one schedule in tickwatch. Every replica must pick the same. */
     static Schedule oneOf(Collection<Schedule> schedules) {
         return schedules.stream()
-            .filter(schedule -> !schedule.equals(NONE))
-            .min(Comparator.comparing(schedule -> new TreeMap<>(schedule.fields).toString()))
-            .orElse(NONE);
+                .filter(schedule -> !schedule.equals(NONE))
+                .min(Comparator.comparing(schedule -> new TreeMap<>(schedule.fields).toString()))
+                .orElse(NONE);
     }
 }

@@ -70,12 +70,14 @@ final class ScheduledMethods implements SchedulingConfigurer, Surveyed {
         for (ScheduledTask scheduled : annotated.getScheduledTasks()) {
             if (!unobserved.contains(scheduled)) {
                 Task task = scheduled.getTask();
-                byMethod.computeIfAbsent(task.getRunnable().toString(), name -> new ArrayList<>()).add(task);
+                byMethod.computeIfAbsent(task.getRunnable().toString(), name -> new ArrayList<>())
+                        .add(task);
             }
         }
         Map<String, Job> jobs = new HashMap<>();
         byMethod.forEach((name, tasks) -> {
-            Schedule schedule = Schedule.oneOf(tasks.stream().map(this::schedule).toList());
+            Schedule schedule =
+                    Schedule.oneOf(tasks.stream().map(this::schedule).toList());
             String pool = pools.nameFor(tasks.get(0));
             // On a pool, a task's next run waits for its last to end. On virtual threads it does not.
             jobs.put(name, new Job(schedule, pool, pool == null ? null : "skip"));
@@ -88,11 +90,13 @@ final class ScheduledMethods implements SchedulingConfigurer, Surveyed {
             // The trigger has no getter for its zone.
             ZoneId zone = (ZoneId) new DirectFieldAccessor(cron.getTrigger()).getPropertyValue("zoneId");
             return Schedule.cron(
-                cron.getExpression(), "spring", Objects.requireNonNullElse(zone, ZoneId.systemDefault()));
+                    cron.getExpression(), "spring", Objects.requireNonNullElse(zone, ZoneId.systemDefault()));
         }
         if (task instanceof IntervalTask interval) {
-            return Schedule.interval(task instanceof FixedDelayTask ? "fixed_delay" : "every",
-                interval.getIntervalDuration(), began.plus(interval.getInitialDelayDuration()));
+            return Schedule.interval(
+                    task instanceof FixedDelayTask ? "fixed_delay" : "every",
+                    interval.getIntervalDuration(),
+                    began.plus(interval.getInitialDelayDuration()));
         }
         return Schedule.NONE;
     }

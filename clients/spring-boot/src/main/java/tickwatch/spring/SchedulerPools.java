@@ -66,14 +66,16 @@ final class SchedulerPools {
         Map<String, Surveyed.Load> loads = new HashMap<>();
         used.forEach((name, pool) -> {
             // The queue also holds every task that waits for its next time.
-            int overdue = (int) pool.getQueue().stream().filter(SchedulerPools::isOverdue).count();
+            int overdue = (int)
+                    pool.getQueue().stream().filter(SchedulerPools::isOverdue).count();
             loads.put(name, new Surveyed.Load(Math.max(pool.getCorePoolSize(), 1), pool.getActiveCount(), overdue));
         });
         return loads;
     }
 
     private static boolean isOverdue(Runnable queued) {
-        return queued instanceof RunnableScheduledFuture<?> task && !task.isCancelled()
-            && task.getDelay(TimeUnit.MILLISECONDS) <= -OVERDUE_MS;
+        return queued instanceof RunnableScheduledFuture<?> task
+                && !task.isCancelled()
+                && task.getDelay(TimeUnit.MILLISECONDS) <= -OVERDUE_MS;
     }
 }

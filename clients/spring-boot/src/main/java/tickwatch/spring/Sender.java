@@ -74,11 +74,13 @@ final class Sender implements AutoCloseable {
         } catch (IllegalArgumentException unusable) {
             // Its message would repeat the token.
             Guard.LOG.error("No job is reported: tickwatch.url must be like http://HOST:9630, and tickwatch.token "
-                + "one line of ASCII.");
+                    + "one line of ASCII.");
             return;
         }
-        HttpClient client =
-            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(TIMEOUT).build();
+        HttpClient client = HttpClient.newBuilder()
+                .version(HttpClient.Version.HTTP_1_1)
+                .connectTimeout(TIMEOUT)
+                .build();
         String host = properties.hostOrMachine();
         try {
             while (!closing || !queue.isEmpty()) {
@@ -97,7 +99,7 @@ final class Sender implements AutoCloseable {
 
     /** Returns once tickwatch has the batch. Run ids make a resend harmless. */
     private void deliver(HttpClient client, HttpRequest.Builder request, List<Event> batch)
-        throws InterruptedException {
+            throws InterruptedException {
         for (long pause = SHORTEST_PAUSE_MS; true; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
             boolean isFirstTry = pause == SHORTEST_PAUSE_MS;
             try {
@@ -110,7 +112,7 @@ final class Sender implements AutoCloseable {
             } catch (IOException | IllegalArgumentException fault) {
                 if (isFirstTry) {
                     Guard.LOG.warn("tickwatch takes no events (" + fault + "): check tickwatch.url and "
-                        + "tickwatch.token. The jobs run on, and the latest " + CAPACITY + " events are kept.");
+                            + "tickwatch.token. The jobs run on, and the latest " + CAPACITY + " events are kept.");
                 }
                 Thread.sleep(pause);
             }
@@ -118,12 +120,12 @@ final class Sender implements AutoCloseable {
     }
 
     private static void post(HttpClient client, HttpRequest.Builder request, List<Event> batch)
-        throws IOException, InterruptedException {
+            throws IOException, InterruptedException {
         long now = System.currentTimeMillis();
         String body =
-            batch.stream().map(event -> event.with("sent_at", now).toJson()).collect(Collectors.joining("\n"));
+                batch.stream().map(event -> event.with("sent_at", now).toJson()).collect(Collectors.joining("\n"));
         HttpResponse<String> answer = client.send(
-            request.POST(HttpRequest.BodyPublishers.ofString(body)).build(), HttpResponse.BodyHandlers.ofString());
+                request.POST(HttpRequest.BodyPublishers.ofString(body)).build(), HttpResponse.BodyHandlers.ofString());
         if (answer.statusCode() == 400) {
             // The valid ones were stored, and the others would be refused again.
             Guard.LOG.warn("tickwatch refused some events: " + StringUtils.truncate(answer.body(), 1000));

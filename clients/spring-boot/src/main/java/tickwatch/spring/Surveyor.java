@@ -66,9 +66,11 @@ final class Surveyor implements AutoCloseable {
             registered.keySet().forEach(name -> told.putIfAbsent(name, new Surveyed.Job(Schedule.NONE, null, null)));
             told.forEach((name, job) -> {
                 if (seconds % REREGISTER_SECONDS == 0 || !job.equals(registered.get(name))) {
-                    sender.send(new Event("register").with("job", name).with("schedule", job.schedule().fields())
-                        .with("pool", job.pool() == null ? null : poolPrefix + job.pool())
-                        .with("concurrency", job.concurrency()));
+                    sender.send(new Event("register")
+                            .with("job", name)
+                            .with("schedule", job.schedule().fields())
+                            .with("pool", job.pool() == null ? null : poolPrefix + job.pool())
+                            .with("concurrency", job.concurrency()));
                 }
             });
             registered = jobs;
@@ -78,10 +80,14 @@ final class Surveyor implements AutoCloseable {
         private void sample() throws Exception {
             Map<String, Surveyed.Load> pools = scheduler.pools();
             pools.forEach((name, load) -> {
-                if (seconds % IDLE_SAMPLE_SECONDS == 0 || load.isPressed()
-                    || sampled.getOrDefault(name, load).isPressed()) {
-                    sender.send(new Event("pool").with("pool", poolPrefix + name).with("size", load.size())
-                        .with("active", load.active()).with("queued", load.queued()));
+                if (seconds % IDLE_SAMPLE_SECONDS == 0
+                        || load.isPressed()
+                        || sampled.getOrDefault(name, load).isPressed()) {
+                    sender.send(new Event("pool")
+                            .with("pool", poolPrefix + name)
+                            .with("size", load.size())
+                            .with("active", load.active())
+                            .with("queued", load.queued()));
                 }
             });
             sampled = pools;

@@ -4,8 +4,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 
 final class Faults {
-    private Faults() {
-    }
+    private Faults() {}
 
     static boolean has(String fault) {
         return Files.exists(Path.of(fault));

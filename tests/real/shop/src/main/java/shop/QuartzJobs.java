@@ -23,23 +23,35 @@ public class QuartzJobs {
 
     @Bean
     JobDetail sweep() {
-        return JobBuilder.newJob(Work.class).withIdentity("sweep").storeDurably().build();
+        return JobBuilder.newJob(Work.class)
+                .withIdentity("sweep")
+                .storeDurably()
+                .build();
     }
 
     @Bean
     Trigger sweepTrigger() {
         var schedule = SimpleScheduleBuilder.repeatSecondlyForever(2);
-        return TriggerBuilder.newTrigger().forJob("sweep").withSchedule(schedule).build();
+        return TriggerBuilder.newTrigger()
+                .forJob("sweep")
+                .withSchedule(schedule)
+                .build();
     }
 
     @Bean
     JobDetail remind() {
-        return JobBuilder.newJob(Work.class).withIdentity("remind", "billing").storeDurably().build();
+        return JobBuilder.newJob(Work.class)
+                .withIdentity("remind", "billing")
+                .storeDurably()
+                .build();
     }
 
     @Bean
     Trigger remindTrigger() {
         var schedule = CronScheduleBuilder.cronSchedule("0/2 * * * * ?").inTimeZone(TimeZone.getTimeZone("GMT+8"));
-        return TriggerBuilder.newTrigger().forJob("remind", "billing").withSchedule(schedule).build();
+        return TriggerBuilder.newTrigger()
+                .forJob("remind", "billing")
+                .withSchedule(schedule)
+                .build();
     }
 }

@@ -11,8 +11,8 @@ import org.springframework.stereotype.Component;
 public class Tenants implements SchedulingConfigurer {
     @Override
     public void configureTasks(ScheduledTaskRegistrar tasks) {
-        tasks.addCronTask(() -> { }, "* * * * * *");
+        tasks.addCronTask(() -> {}, "* * * * * *");
         tasks.addCronTask(Faults::failIfAsked, "* * * * * *");
-        tasks.addCronTask(() -> { }, "0 0 2 * * *");
+        tasks.addCronTask(() -> {}, "0 0 2 * * *");
     }
 }

@@ -20,8 +20,8 @@ public class Shop implements SchedulingConfigurer {
 
     @Override
     public void configureTasks(ScheduledTaskRegistrar tasks) {
-        tasks.addFixedDelayTask(() -> { }, 5000);
-        tasks.addFixedRateTask(() -> { }, 60_000);
+        tasks.addFixedDelayTask(() -> {}, 5000);
+        tasks.addFixedRateTask(() -> {}, 60_000);
     }
 
     @ExceptionHandler(Exception.class)

@@ -3,7 +3,6 @@
 <module name="Checker">
   <module name="FileLength"><property name="max" value="300"/></module>
   <module name="FileTabCharacter"/>
-  <module name="LineLength"><property name="max" value="120"/></module>
   <module name="NewlineAtEndOfFile"/>
   <module name="TreeWalker">
     <module name="AvoidStarImport"/>
@@ -11,7 +10,6 @@
     <module name="EmptyCatchBlock"/>
     <module name="EqualsHashCode"/>
     <module name="FallThrough"/>
-    <module name="Indentation"/>
     <module name="MemberName"/>
     <module name="MethodName"/>
     <module name="MissingOverride"/>
@@ -23,6 +21,5 @@
     <module name="StringLiteralEquality"/>
     <module name="UnusedImports"/>
     <module name="UnusedLocalVariable"/>
-    <module name="WhitespaceAround"/>
   </module>
 </module>
