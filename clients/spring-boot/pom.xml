@@ -7,7 +7,8 @@
   <description>Reports scheduled methods and Quartz jobs to tickwatch</description>
 
   <properties>
-    <maven.compiler.release>17</maven.compiler.release>
+    <!-- So that it can stand aside on any Java. -->
+    <maven.compiler.release>8</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
 
@@ -45,9 +46,12 @@
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.14.1</version>
         <configuration>
-          <parameters>true</parameters>
+          <compileSourceRoots>
+            <root>${project.basedir}/src/main/java</root>
+            <root>${project.basedir}/../java/reporting/src/main/java</root>
+          </compileSourceRoots>
           <compilerArgs>
-            <arg>-Xlint:all</arg>
+            <arg>-Xlint:all,-options</arg>
             <arg>-Werror</arg>
           </compilerArgs>
         </configuration>

@@ -8,6 +8,7 @@ import org.aopalliance.intercept.MethodInvocation;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.util.ClassUtils;
+import tickwatch.reporting.Run;
 
 /** Sees ShedLock refuse a lock. To Spring, a replica that skipped looks like one that succeeded. */
 final class LockWatcher implements BeanPostProcessor {
@@ -36,9 +37,9 @@ final class LockWatcher implements BeanPostProcessor {
 
     private static Object watch(MethodInvocation call) throws Throwable {
         Object result = call.proceed();
-        Run run = MethodRuns.current();
-        if (run != null && "lock".equals(call.getMethod().getName()) && result instanceof Optional<?> lock) {
-            run.askedForLock(lock.isPresent());
+        Run run = Run.current();
+        if (run != null && "lock".equals(call.getMethod().getName()) && result instanceof Optional) {
+            run.askedForLock(((Optional<?>) result).isPresent());
         }
         return result;
     }

@@ -4,20 +4,17 @@ import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationHandler;
 import java.lang.reflect.Method;
 import org.springframework.scheduling.support.ScheduledTaskObservationContext;
+import tickwatch.reporting.Guard;
+import tickwatch.reporting.Reporter;
+import tickwatch.reporting.Run;
 
 /** Reports the runs of {@code @Scheduled} methods. Spring calls it on the job's own thread. */
 final class MethodRuns implements ObservationHandler<ScheduledTaskObservationContext> {
-    private static final ThreadLocal<Run> CURRENT = new ThreadLocal<>();
+    private final ThreadLocal<Runnable> leave = new ThreadLocal<>();
+    private final Reporter reporter;
 
-    private final Sender sender;
-
-    MethodRuns(Sender sender) {
-        this.sender = sender;
-    }
-
-    /** The run on this thread, or null. */
-    static Run current() {
-        return CURRENT.get();
+    MethodRuns(Reporter reporter) {
+        this.reporter = reporter;
     }
 
     @Override
@@ -29,26 +26,31 @@ final class MethodRuns implements ObservationHandler<ScheduledTaskObservationCon
     public void onStart(ScheduledTaskObservationContext context) {
         Guard.attempt("report a start", () -> {
             Method method = context.getMethod();
-            Run run = new Run(method.getDeclaringClass().getName() + "." + method.getName());
-            context.put(Run.class, run);
-            sender.send(run.event("start"));
+            context.put(
+                    Run.class,
+                    new Run(reporter, method.getDeclaringClass().getName() + "." + method.getName()).start());
         });
     }
 
+    /** Spring opens it again on each thread that the run's context is carried to. */
     @Override
     public void onScopeOpened(ScheduledTaskObservationContext context) {
-        CURRENT.set(context.get(Run.class));
+        Run run = context.get(Run.class);
+        if (run != null && leave.get() == null) {
+            leave.set(run.enter());
+        }
     }
 
     @Override
     public void onScopeClosed(ScheduledTaskObservationContext context) {
-        CURRENT.remove();
+        if (leave.get() != null) {
+            leave.get().run();
+            leave.remove();
+        }
     }
 
     @Override
     public void onStop(ScheduledTaskObservationContext context) {
-        Guard.attempt(
-                "report an end",
-                () -> sender.send(context.<Run>getRequired(Run.class).end(context.getError())));
+        Guard.attempt("report an end", () -> context.<Run>getRequired(Run.class).endPart(context.getError()));
     }
 }

@@ -1,14 +1,13 @@
 package tickwatch.spring;
 
 import io.micrometer.observation.ObservationRegistry;
-import java.time.Instant;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
@@ -19,21 +18,24 @@ import org.springframework.scheduling.config.IntervalTask;
 import org.springframework.scheduling.config.ScheduledTask;
 import org.springframework.scheduling.config.ScheduledTaskRegistrar;
 import org.springframework.scheduling.config.Task;
+import tickwatch.reporting.Guard;
+import tickwatch.reporting.Job;
+import tickwatch.reporting.Load;
+import tickwatch.reporting.Reporter;
+import tickwatch.reporting.Surveyed;
 
 /** Finds the {@code @Scheduled} methods, and has Spring tell of their runs. */
 final class ScheduledMethods implements SchedulingConfigurer, Surveyed {
     private final ListableBeanFactory beans;
-    private final MethodRuns runs;
-    private final Surveyor surveyor;
+    private final Reporter reporter;
     private ScheduledTaskRegistrar registrar;
     private ScheduledAnnotationBeanPostProcessor annotated;
     private SchedulerPools pools;
-    private Instant began;
+    private long beganMs;
 
-    ScheduledMethods(ListableBeanFactory beans, MethodRuns runs, Surveyor surveyor) {
+    ScheduledMethods(ListableBeanFactory beans, Reporter reporter) {
         this.beans = beans;
-        this.runs = runs;
-        this.surveyor = surveyor;
+        this.reporter = reporter;
     }
 
     @Override
@@ -42,9 +44,9 @@ final class ScheduledMethods implements SchedulingConfigurer, Surveyed {
             registrar = tasks;
             annotated = beans.getBean(ScheduledAnnotationBeanPostProcessor.class);
             pools = new SchedulerPools(beans, tasks);
-            began = Instant.now();
+            beganMs = System.currentTimeMillis();
             observe();
-            surveyor.follow(this);
+            reporter.watch(this);
         });
     }
 
@@ -58,7 +60,7 @@ final class ScheduledMethods implements SchedulingConfigurer, Surveyed {
         if (registry == null || registry == ObservationRegistry.NOOP) {
             registry = ObservationRegistry.create();
         }
-        registry.observationConfig().observationHandler(runs);
+        registry.observationConfig().observationHandler(new MethodRuns(reporter));
         registrar.setObservationRegistry(registry);
     }
 
@@ -75,30 +77,32 @@ final class ScheduledMethods implements SchedulingConfigurer, Surveyed {
             }
         }
         Map<String, Job> jobs = new HashMap<>();
-        byMethod.forEach((name, tasks) -> {
-            Schedule schedule =
-                    Schedule.oneOf(tasks.stream().map(this::schedule).toList());
-            String pool = pools.nameFor(tasks.get(0));
-            // On a pool, a task's next run waits for its last to end. On virtual threads it does not.
-            jobs.put(name, new Job(schedule, pool, pool == null ? null : "skip"));
-        });
+        byMethod.forEach((name, tasks) ->
+                jobs.put(name, Job.oneOf(tasks.stream().map(this::job).collect(Collectors.toList()))));
         return jobs;
     }
 
-    private Schedule schedule(Task task) {
-        if (task instanceof CronTask cron) {
+    private Job job(Task task) {
+        String pool = pools.nameFor(task);
+        // On a pool, a task's next run waits for its last to end. On virtual threads it does not.
+        return schedule(task).with("pool", pool).with("concurrency", pool == null ? null : "skip");
+    }
+
+    private Job schedule(Task task) {
+        if (task instanceof CronTask) {
+            CronTask cron = (CronTask) task;
             // The trigger has no getter for its zone.
             ZoneId zone = (ZoneId) new DirectFieldAccessor(cron.getTrigger()).getPropertyValue("zoneId");
-            return Schedule.cron(
-                    cron.getExpression(), "spring", Objects.requireNonNullElse(zone, ZoneId.systemDefault()));
+            return Job.cron(cron.getExpression(), "spring", zone == null ? ZoneId.systemDefault() : zone);
         }
-        if (task instanceof IntervalTask interval) {
-            return Schedule.interval(
-                    task instanceof FixedDelayTask ? "fixed_delay" : "every",
-                    interval.getIntervalDuration(),
-                    began.plus(interval.getInitialDelayDuration()));
+        if (task instanceof IntervalTask) {
+            IntervalTask interval = (IntervalTask) task;
+            return Job.interval(
+                            task instanceof FixedDelayTask,
+                            interval.getIntervalDuration().toMillis())
+                    .firstDueIn(interval.getInitialDelayDuration().toMillis(), beganMs);
         }
-        return Schedule.NONE;
+        return Job.UNSCHEDULED;
     }
 
     @Override

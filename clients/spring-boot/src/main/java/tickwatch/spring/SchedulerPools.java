@@ -2,10 +2,8 @@ package tickwatch.spring;
 
 import java.util.HashMap;
 import java.util.Map;
-import java.util.concurrent.RunnableScheduledFuture;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.scheduling.SchedulingAwareRunnable;
 import org.springframework.scheduling.TaskScheduler;
@@ -15,12 +13,11 @@ import org.springframework.scheduling.config.ScheduledTaskRegistrar;
 import org.springframework.scheduling.config.Task;
 import org.springframework.scheduling.config.TaskSchedulerRouter;
 import org.springframework.util.StringUtils;
+import tickwatch.reporting.Load;
 
 /** The thread pools that {@code @Scheduled} methods run on. */
 final class SchedulerPools {
     private static final String DEFAULT = TaskSchedulerRouter.DEFAULT_TASK_SCHEDULER_BEAN_NAME;
-    /** Jobs that are due at the same instant wait a moment for each other, which is no backlog. */
-    private static final long OVERDUE_MS = 1000;
 
     private final Map<String, ScheduledThreadPoolExecutor> used = new HashMap<>();
     private final ListableBeanFactory beans;
@@ -33,17 +30,20 @@ final class SchedulerPools {
 
     /** Null if the task runs on no pool that can be measured. A pool is sampled once it has been named. */
     String nameFor(Task task) {
-        String qualifier = task.getRunnable() instanceof SchedulingAwareRunnable aware ? aware.getQualifier() : null;
+        String qualifier = task.getRunnable() instanceof SchedulingAwareRunnable
+                ? ((SchedulingAwareRunnable) task.getRunnable()).getQualifier()
+                : null;
         Object scheduler = registrar.getScheduler();
         String name = DEFAULT;
         if (scheduler instanceof TaskSchedulerRouter) {
             name = StringUtils.hasText(qualifier) ? qualifier : defaultBeanName();
             scheduler = beans.containsBean(name) ? beans.getBean(name) : null;
         }
-        if (!(executorOf(scheduler) instanceof ScheduledThreadPoolExecutor pool)) {
+        Object pool = executorOf(scheduler);
+        if (!(pool instanceof ScheduledThreadPoolExecutor)) {
             return null;
         }
-        used.put(name, pool);
+        used.put(name, (ScheduledThreadPoolExecutor) pool);
         return name;
     }
 
@@ -56,26 +56,17 @@ final class SchedulerPools {
     }
 
     private static Object executorOf(Object scheduler) {
-        if (scheduler instanceof ThreadPoolTaskScheduler pooled) {
-            return pooled.getScheduledExecutor();
+        if (scheduler instanceof ThreadPoolTaskScheduler) {
+            return ((ThreadPoolTaskScheduler) scheduler).getScheduledExecutor();
         }
-        return scheduler instanceof ConcurrentTaskScheduler adapter ? adapter.getConcurrentExecutor() : scheduler;
+        return scheduler instanceof ConcurrentTaskScheduler
+                ? ((ConcurrentTaskScheduler) scheduler).getConcurrentExecutor()
+                : scheduler;
     }
 
-    Map<String, Surveyed.Load> loads() {
-        Map<String, Surveyed.Load> loads = new HashMap<>();
-        used.forEach((name, pool) -> {
-            // The queue also holds every task that waits for its next time.
-            int overdue = (int)
-                    pool.getQueue().stream().filter(SchedulerPools::isOverdue).count();
-            loads.put(name, new Surveyed.Load(Math.max(pool.getCorePoolSize(), 1), pool.getActiveCount(), overdue));
-        });
+    Map<String, Load> loads() {
+        Map<String, Load> loads = new HashMap<>();
+        used.forEach((name, pool) -> loads.put(name, Load.of(pool)));
         return loads;
-    }
-
-    private static boolean isOverdue(Runnable queued) {
-        return queued instanceof RunnableScheduledFuture<?> task
-                && !task.isCancelled()
-                && task.getDelay(TimeUnit.MILLISECONDS) <= -OVERDUE_MS;
     }
 }

@@ -3,30 +3,25 @@ package tickwatch.spring;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.core.env.Environment;
 
 /** Reports the application's scheduled jobs once {@code tickwatch.url} is set. */
 @AutoConfiguration
-@ConditionalOnProperty("tickwatch.url")
+@Conditional(WhereItCanRun.class)
 @EnableConfigurationProperties(TickwatchProperties.class)
 public class TickwatchAutoConfiguration {
     @Bean
-    Sender tickwatchSender(TickwatchProperties properties) {
-        return Sender.start(properties);
+    Instance tickwatchInstance(TickwatchProperties properties, ApplicationContext context) {
+        return new Instance(properties, context).start();
     }
 
     @Bean
-    Surveyor tickwatchSurveyor(Sender sender, Environment environment) {
-        return new Surveyor(sender, environment.getProperty("spring.application.name"));
-    }
-
-    @Bean
-    ScheduledMethods tickwatchScheduledMethods(ListableBeanFactory beans, Sender sender, Surveyor surveyor) {
-        return new ScheduledMethods(beans, new MethodRuns(sender), surveyor);
+    ScheduledMethods tickwatchScheduledMethods(ListableBeanFactory beans, Instance instance) {
+        return new ScheduledMethods(beans, instance.reporter);
     }
 
     @Bean
@@ -36,11 +31,12 @@ public class TickwatchAutoConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
+    @Conditional(WhereItCanRun.class)
     @ConditionalOnClass(name = "org.quartz.Scheduler")
     static class WithQuartz {
         @Bean
-        QuartzSchedulers tickwatchQuartzSchedulers(ListableBeanFactory beans, Sender sender, Surveyor surveyor) {
-            return new QuartzSchedulers(beans, new QuartzRuns(sender), surveyor);
+        QuartzSchedulers tickwatchQuartzSchedulers(ListableBeanFactory beans, Instance instance) {
+            return new QuartzSchedulers(beans, instance.reporter);
         }
     }
 }

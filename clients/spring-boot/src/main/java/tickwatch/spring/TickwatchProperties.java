@@ -1,33 +1,38 @@
 package tickwatch.spring;
 
-import java.io.IOException;
-import java.net.InetAddress;
 import org.springframework.boot.context.properties.ConfigurationProperties;
-import org.springframework.util.StringUtils;
 
-/**
- * The starter's settings.
- *
- * @param url where tickwatch listens, such as {@code http://127.0.0.1:9630}
- * @param token an {@code ingest} token, if tickwatch has tokens
- * @param host this replica's name, by default the machine's
- */
+/** The starter's settings. */
 @ConfigurationProperties("tickwatch")
-public record TickwatchProperties(String url, String token, String host) {
-    /** May wait for a name server. */
-    String hostOrMachine() {
-        if (StringUtils.hasText(host)) {
-            return host;
-        }
-        try {
-            return InetAddress.getLocalHost().getHostName();
-        } catch (IOException unresolved) {
-            return System.getenv("HOSTNAME");
-        }
+public class TickwatchProperties {
+    /** Where tickwatch listens, such as {@code http://127.0.0.1:9630}. */
+    private String url;
+    /** An {@code ingest} token, if tickwatch has tokens. */
+    private String token;
+    /** This replica's name, by default the machine's. */
+    private String host;
+
+    public String getUrl() {
+        return url;
     }
 
-    @Override
-    public String toString() {
-        return "TickwatchProperties[host=" + host + "]";
+    public void setUrl(String url) {
+        this.url = url;
+    }
+
+    public String getToken() {
+        return token;
+    }
+
+    public void setToken(String token) {
+        this.token = token;
+    }
+
+    public String getHost() {
+        return host;
+    }
+
+    public void setHost(String host) {
+        this.host = host;
     }
 }

@@ -5,11 +5,9 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import tickwatch.reporting.Reflect;
 import tickwatch.reporting.Reporter;
-import tickwatch.reporting.Settings;
+import tickwatch.reporting.SpringEnvironment;
 
 /** The application's name, and whether it is starting, running or on its way out. */
 final class Lifecycle implements Reporter.Application {
@@ -20,13 +18,6 @@ final class Lifecycle implements Reporter.Application {
     private static final long LONGEST_SETTLING_MS = 10_000;
     /** How long a runner that never returns, or a JVM with no task, is waited for. */
     private static final long PATIENCE_MS = 30_000;
-
-    private static final List<String> DATABASE_KEYS = Arrays.asList(
-            "spring.datasource.url",
-            "spring.datasource.druid.master.url",
-            "spring.datasource.druid.url",
-            "spring.datasource.dynamic.datasource.master.url");
-    private static final Pattern DATABASE = Pattern.compile("jdbc:[\\w:]+://[^/?;]+/([\\w-]+)(?:[?;].*)?");
 
     private final long beganNs = System.nanoTime();
     private final AtomicInteger booting = new AtomicInteger();
@@ -94,23 +85,10 @@ final class Lifecycle implements Reporter.Application {
         if (booting.get() != 1 || springName != null || environment == null) {
             return;
         }
-        String name = (String) Reflect.call(environment, "getProperty", "spring.application.name");
         Class<?> main = (Class<?>) Reflect.call(application, "getMainApplicationClass");
         String mainClass = main == null ? ownCode.mainClass() : main.getName();
         ownCode.addRootOf(mainClass);
-        springName = Settings.isBlank(name) ? mainClass + database(environment) : name;
-    }
-
-    /** Services that were made from one template share a main class. Only replicas share a database. */
-    private static String database(Object environment) throws Exception {
-        for (String key : DATABASE_KEYS) {
-            Matcher url =
-                    DATABASE.matcher((String) Reflect.call(environment, "resolvePlaceholders", "${" + key + ":}"));
-            if (url.matches()) {
-                return "@" + url.group(1);
-            }
-        }
-        return "";
+        springName = SpringEnvironment.applicationName(environment, mainClass);
     }
 
     void noteTask() {

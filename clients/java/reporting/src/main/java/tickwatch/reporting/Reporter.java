@@ -153,7 +153,7 @@ public final class Reporter {
                 || batch.stream()
                         .map(event -> event.fields.get("job"))
                         .anyMatch(job -> job != null && !jobs.containsKey(job));
-        if (isDue || hasNewJob) {
+        if ((isDue || hasNewJob) && !application.isStopping()) {
             Guard.attempt("list the jobs", () -> {
                 Map<String, Job> found = survey.jobs();
                 if (found != null && !application.isStopping()) {
