@@ -47,7 +47,7 @@ struct Expected {
 }
 
 impl Expected {
-    fn of(job: &JobState, lane: &Lane, fire: Timestamp) -> Self {
+    fn of(fleet: &Fleet, job: &JobState, lane: &Lane, fire: Timestamp) -> Self {
         let delay = job.usual.last_delay.or(job.totals.start_delay).unwrap_or_default();
         let (late, is_regular) = (job.totals.start_delay.unwrap_or_default().max(Span::ZERO), job.usual.is_punctual());
         let Some(period) = job.job.period() else {
@@ -59,7 +59,11 @@ impl Expected {
         };
         let mut past = job.runs.past.iter().rev().filter(|run| lane.host.is_none() || run.host == lane.host);
         let (last, before) = (past.next(), past.next());
-        let was_unseen = lane.doubt.is_some_and(|doubt| doubt.served == Some(served))
+        // The last run was reported in an outage, and the lane has gone on from the end of that.
+        let has_moved_on = served.max(lane.anchor) < lane.judged
+            && fleet.outages.0.iter().any(|it| it.affects(job) && it.from <= lane.anchor && lane.judged <= it.until);
+        let was_unseen = (has_moved_on && lane.misses.is_none())
+            || lane.doubt.is_some_and(|doubt| doubt.served == Some(served))
             || lane.unmet.iter().any(|unmet| unmet.unobserved && unmet.last > served)
             || (job.job.counts_from_end() && last.is_some_and(|run| run.status == Status::Lost));
         if !was_unseen {
@@ -82,7 +86,7 @@ impl Expected {
 
 /// Weighs a fire time that has passed its deadline without a run. Returns the lane's doubt as it is now, too.
 pub fn weigh(fleet: &Fleet, job: &JobState, lane: &Lane, fire: Timestamp) -> (Sight, Option<Doubt>) {
-    let (expected, deadline) = (Expected::of(job, lane, fire), fire + job.grace(fire));
+    let (expected, deadline) = (Expected::of(fleet, job, lane, fire), fire + job.grace(fire));
     let hiding = fleet.outages.hiding(job, fire);
     let touches = |outage: &&Outage| {
         outage.overlaps(expected.from, deadline) && (outage.hides(job, fire) || may_lose(fleet, job, outage))

@@ -10,7 +10,7 @@ use super::polled::reduce_to_note;
 use super::room::Dropped;
 use super::stacks::is_only_a_stack;
 use super::step::Report;
-use crate::model::{Event, JobEvent, Name, Origin, Phase, Sender, Stated, limits};
+use crate::model::{Event, JobEvent, Name, Origin, Phase, Sender, Stated, Status, limits};
 use crate::schedule::Zone;
 use crate::time::{Span, Timestamp};
 
@@ -147,8 +147,9 @@ impl Engine {
         let (reporter, sender, name) =
             (event.reporter.as_deref(), event.sender, host.as_ref().map(|_| job.job.name.clone()));
         let (channel, instance) = (Channel::new(arrival.origin, reporter), instance_print(reporter));
-        let report =
-            Report { event, time, stated, timed_from: timed, historical: self.alerts.quiet, channel, instance };
+        let (outage, historical) = (self.fleet.outages.latest_own().cloned(), self.alerts.quiet);
+        let back_since = outage.as_ref().map(|outage| outage.until);
+        let report = Report { event, time, stated, timed_from: timed, back_since, historical, channel, instance };
         self.open_text -= job.runs.open.text_bytes();
         let step = job.runs.pair(&job.job, report, &mut Seen { shared: &mut self.dedup, own: &mut job.prints });
         self.open_text += job.runs.open.text_bytes();
@@ -163,7 +164,14 @@ impl Engine {
         if let Some(reading) = reading.filter(|_| !sender.is_guest) {
             read_clock(&mut self.fleet, host.as_ref(), Some(key), reading, &mut self.alerts);
         }
-        if let Some(step) = step {
+        if let Some(mut step) = step {
+            // An outage is known before the start that waited through it, or that a step back has dated into it.
+            if let Some((outage, job)) = outage.zip(self.fleet.jobs.get(key))
+                && arrival.now < outage.until
+                && step.run.status == Status::Running
+            {
+                step.run.across_gap |= outage.may_hold_end(job, &step.run);
+            }
             let host = step.run.host.clone();
             self.judge_step(key, step, timed);
             self.limit_open_runs(key);

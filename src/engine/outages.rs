@@ -107,6 +107,11 @@ impl Outages {
         self.0.iter().filter(|outage| outage.source.is_none()).map(|outage| outage.until).max()
     }
 
+    /// The last that was noted of tickwatch's own.
+    pub fn latest_own(&self) -> Option<&Outage> {
+        self.0.iter().rfind(|outage| outage.source.is_none())
+    }
+
     /// Whether a request that looks this old may just have waited in its socket while tickwatch was frozen.
     pub fn explain(&self, delay: Span, now: Timestamp) -> bool {
         let mut own = self.0.iter().filter(|outage| outage.source.is_none());

@@ -83,6 +83,13 @@ impl Runs {
         Some(step)
     }
 
+    /// The clock has gone back, which must not make the next end look as near to these as a resend.
+    pub fn step_back(&mut self, step: Span) {
+        for run in self.past.iter_mut().filter(|run| run.run_id.is_none() && run.has_start && run.has_end()) {
+            run.ended = run.ended.map(|ended| ended - step);
+        }
+    }
+
     pub fn take(&mut self, id: u64) -> Option<Box<Run>> {
         self.open.take(id).or_else(|| Some(self.past.remove(self.past.iter().position(|run| run.id == id)?).into()))
     }
@@ -181,6 +188,7 @@ impl Runs {
                 && run.attempt.max(1) == event.attempt.unwrap_or(1)
                 && Channel::of(run) == *channel
                 && is_near(run)
+                && !is_left_behind(job, run, report)
         };
         if self.newest_in_place(event, is_resent).is_some() {
             return Match::Resend;
@@ -215,7 +223,8 @@ impl Runs {
                 if (run.status == status || (run.status == Status::Running && status == Status::Success))
                     && event.attempt.is_none_or(|attempt| attempt == run.attempt.max(1))
                     && (*time - *ended).abs() <= RESEND
-                    && same_fire(job, *ended, *time) != Some(false) =>
+                    && same_fire(job, *ended, *time) != Some(false)
+                    && !is_left_behind(job, run, report) =>
             {
                 Match::Resend
             }
@@ -343,6 +352,14 @@ impl Runs {
 /// One that is held open has had its end too.
 fn is_over(run: &Run) -> bool {
     run.has_end() || (run.status == Status::Running && run.ended.is_some())
+}
+
+/// A fire time that is not the run's own has come since it was last heard of, and a gap may hide what lies between.
+fn is_left_behind(job: &Job, run: &Run, report: &Report) -> bool {
+    let Some(fire) = job.cron().and_then(|cron| cron.latest_by(report.time)) else { return false };
+    let may_have_run_unheard =
+        report.back_since >= Some(fire) && run.duration.is_some_and(|duration| report.time - fire >= duration / 2);
+    run.fire != Some(fire) && run.ended.unwrap_or(run.started) < fire && (run.across_gap || may_have_run_unheard)
 }
 
 fn existing(run: &Run) -> Match {

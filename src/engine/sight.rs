@@ -49,6 +49,9 @@ impl Engine {
         }
         for key in self.fleet.jobs.keys_where(|job| job.job.period().is_some()) {
             let Some(job) = self.fleet.jobs.edit(key) else { continue };
+            if skipped < Span::ZERO {
+                job.runs.step_back(skipped.abs());
+            }
             for lane in &mut job.ledger.lanes {
                 if skipped < Span::ZERO {
                     // Its next run will come earlier than its fire time says.

@@ -12,6 +12,8 @@ pub struct Report {
     /// The same, even where that lies in the future. A resend repeats it.
     pub stated: Timestamp,
     pub timed_from: Timestamp,
+    /// When tickwatch's latest outage ended.
+    pub back_since: Option<Timestamp>,
     pub historical: bool,
     pub channel: Channel,
     pub instance: u64,

@@ -12,8 +12,13 @@ use crate::turn::{Journal, Turn};
 /// Everything that can set the loop to work, other than a deadline.
 pub enum Request {
     Submit(Submission, oneshot::Sender<()>),
-    SourceRead { source: Name, until: Timestamp },
+    SourceRead {
+        source: Name,
+        until: Timestamp,
+    },
     Configure(Arc<Config>),
+    /// The door has something to tell.
+    Wake,
     Stop,
 }
 
@@ -58,6 +63,7 @@ impl Batch {
             }
             Request::SourceRead { source, until } => self.turn.sources_read.push((source, until)),
             Request::Configure(config) => self.turn.config = Some(config),
+            Request::Wake => {}
             Request::Stop => self.stop = true,
         }
     }

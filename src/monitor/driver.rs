@@ -158,7 +158,7 @@ impl Driver {
                 match queue.recv().await {
                     Some(Request::Configure(config)) => drop(monitor.config.send_replace(config)),
                     Some(Request::Stop) | None => return,
-                    Some(Request::Submit(..) | Request::SourceRead { .. }) => {}
+                    Some(Request::Submit(..) | Request::SourceRead { .. } | Request::Wake) => {}
                 }
             }
         };

@@ -107,8 +107,14 @@ impl Monitor {
     /// A sender would be let in now. Unless this is said every [`Door::TICK`], tickwatch counts as blind.
     pub fn door_is_open(&self) {
         // During a long turn, requests wait outside.
-        if !self.is_held_up.load(Ordering::Relaxed) {
-            self.door.lock().is_open(moment());
+        if self.is_held_up.load(Ordering::Relaxed) {
+            return;
+        }
+        let mut door = self.door.lock();
+        door.is_open(moment());
+        if door.has_seen_jump() {
+            // A full queue brings a turn as well.
+            let _ = self.requests.try_send(Request::Wake);
         }
     }
 

@@ -15,7 +15,7 @@ use crate::engine::Change;
 use crate::model::text;
 use crate::store;
 use crate::time::Span;
-use crate::turn::{Core, Panic, TakeOver, TakenOver, Turn};
+use crate::turn::{Core, Journal, Panic, TakeOver, TakenOver, Turn};
 
 /// How often other replicas' input is taken.
 const DRAIN: Duration = Duration::from_millis(100);
@@ -71,7 +71,7 @@ impl Leader {
         if !journal.is_empty() {
             turn.rows.push(store.append(journal, true).await?);
         }
-        let mut outcome = self.drain_replicas().await?;
+        let mut outcome = self.drain_replicas(&mut turn).await?;
         let writing = store.has_runs_to_write().then(|| self.write_ahead());
         if outcome.is_ok() {
             outcome = self.turn(turn);
@@ -97,8 +97,9 @@ impl Leader {
         async move { writing.await.ok_or(sqlx::Error::WorkerCrashed)? }
     }
 
-    /// Applies what other replicas had acknowledged by now, before any deadline that it could meet.
-    async fn drain_replicas(&mut self) -> store::Result<Result<(), Box<Panic>>> {
+    /// Applies what other replicas had acknowledged by now, before any deadline that it could meet. What is older in
+    /// the leader's `own` turn goes first.
+    async fn drain_replicas(&mut self, own: &mut Turn) -> store::Result<Result<(), Box<Panic>>> {
         let store = &self.monitor.store;
         if !store.is_shared() {
             return Ok(Ok(()));
@@ -115,6 +116,14 @@ impl Leader {
             }
             let is_last =
                 turn.rows.len() < store::TAKEN_AT_ONCE || turn.inputs.last().is_some_and(|it| it.received >= began);
+            turn.interleave(own);
+            // The leader may have been frozen since it gathered its own.
+            if !turn.inputs.is_empty()
+                && let Some(blind) = self.monitor.take_blind()
+            {
+                let journal = Journal::of(std::slice::from_ref(turn.begin_with(blind)));
+                turn.rows.push(store.append(journal, true).await?);
+            }
             let outcome = self.turn(turn);
             if is_last || outcome.is_err() {
                 self.last_drain = Instant::now();

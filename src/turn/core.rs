@@ -1,7 +1,7 @@
 //! The engine, the router and the positions, and the one turn that moves them together.
 
 use std::any::Any;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -74,6 +74,16 @@ impl Turn {
         let received = self.inputs.first().map_or(blind.from, |first| first.received.min(blind.from));
         self.inputs.insert(0, Input { received, action: Action::Blind(blind) });
         &self.inputs[0]
+    }
+
+    /// Takes in those of a later turn's inputs that came before its own, so that no deadline is judged without them.
+    pub fn interleave(&mut self, later: &mut Self) {
+        let mut waiting = VecDeque::from(std::mem::take(&mut later.inputs));
+        for input in std::mem::take(&mut self.inputs) {
+            let earlier = waiting.iter().take_while(|other| other.received <= input.received).count();
+            self.inputs.extend(waiting.drain(..earlier).chain([input]));
+        }
+        later.inputs = waiting.into();
     }
 
     pub fn virtual_at(now: Timestamp) -> Self {

@@ -19,6 +19,9 @@ pub struct Door {
     last_open: Option<Timestamp>,
     last_look: Option<Moment>,
     is_closed: bool,
+    has_seen_jump: bool,
+    /// How far the clock had got before its latest small steps back.
+    stepped_from: Option<Timestamp>,
     untold: Option<Blind>,
 }
 
@@ -30,6 +33,11 @@ impl Door {
     pub fn is_open(&mut self, now: Moment) {
         self.look(now);
         self.last_open = Some(now.wall);
+    }
+
+    /// Whether the clock has jumped since the last turn. The next is then due at once, or a crash would forget the jump.
+    pub fn has_seen_jump(&self) -> bool {
+        self.has_seen_jump
     }
 
     /// It lets nobody in any more.
@@ -45,6 +53,7 @@ impl Door {
     /// When reports may have been lost since the last call. While that lasts, each call gives it from its start.
     pub fn take(&mut self, now: Moment) -> Option<Blind> {
         self.look(now);
+        self.has_seen_jump = false;
         // After a step back of the clock, it may lie in the future.
         let blind = self.untold.take().map(|blind| Blind { until: blind.until.min(now.wall + WENT_BACK), ..blind });
         blind.filter(|blind| blind.from < blind.until)
@@ -53,12 +62,20 @@ impl Door {
     fn look(&mut self, now: Moment) {
         let last = self.last_look.replace(now).unwrap_or(now);
         let step = (now.wall - last.wall) - (now.steady - last.steady);
+        self.has_seen_jump |= step.abs() > PATIENCE;
         if step > PATIENCE {
             self.note(Blind { from: last.wall, until: now.wall, skipped: step });
         }
         // The engine sits a small step back out, and what is reported meanwhile is dated too early.
         if step < Span::ZERO - PATIENCE && step.abs() <= WENT_BACK + PATIENCE {
             self.note(Blind { from: now.wall, until: now.wall - step, skipped: step });
+            self.stepped_from = self.stepped_from.max(Some(now.wall - step));
+        } else if step < Span::ZERO - PATIENCE {
+            self.stepped_from = None;
+        }
+        // Several may add up to more than it sits out, though no scheduler repeats a run for any of them.
+        if let Some(until) = self.stepped_from.filter(|until| now.wall < *until) {
+            self.note(Blind { from: now.wall, until, skipped: Span::ZERO });
         }
         let Some(open) = &mut self.last_open else { return };
         if step < Span::ZERO - PATIENCE {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tickwatch::model::kinds::MonitorGap;
-use tickwatch::model::{Action, Event, Finding, JobEvent, Kind, Origin, Phase, Severity, Stated, Status};
+use tickwatch::model::{Action, Blind, Event, Finding, Input, JobEvent, Kind, Origin, Phase, Severity, Stated, Status};
 use tickwatch::time::{Span, Timestamp};
 use tickwatch::turn::{Door, Moment, Turn};
 
@@ -265,4 +265,147 @@ fn an_end_that_a_small_step_back_dates_before_its_fire_time_is_no_miss() {
     ping(&mut sim, second(3), "a", "end");
     sim.advance(second(19));
     assert_eq!(missed(&sim), None);
+}
+
+fn is_paged(sim: &Sim) -> bool {
+    sim.changes.iter().any(|change| change.alert.severity == Severity::Critical)
+}
+
+fn input(received: Timestamp, job: &str, phase: Phase) -> Input {
+    Input {
+        received,
+        action: Action::Events { origin: Origin::Single, events: vec![Event::Job(JobEvent::new(job, phase))] },
+    }
+}
+
+/// A turn at the end of an outage, with what came during it.
+fn after_outage(from: Timestamp, until: Timestamp, inputs: Vec<Input>) -> Turn {
+    let mut turn = Turn { inputs, drained_at: Some(until), ..Turn::virtual_at(until) };
+    turn.begin_with(Blind { from, until, skipped: Span::ZERO });
+    turn
+}
+
+#[test]
+fn a_step_back_asks_for_a_turn_so_that_a_crash_does_not_forget_it() {
+    let mut sim = start("{name: a, fixed_delay: 20s, grace: 9s}");
+    ping(&mut sim, second(8), "a", "end");
+    sim.advance(second(13));
+    let (mut door, stepped) = (Door::default(), Moment { wall: second(0), steady: Door::TICK });
+    door.is_open(Moment { wall: second(13), steady: Span::ZERO });
+    assert!(!door.has_seen_jump());
+    door.is_open(stepped);
+    assert!(door.has_seen_jump());
+    assert_eq!((door.take(stepped), door.has_seen_jump()), (None, false));
+    sim.jump(second(0));
+    assert!(sim.checkpoint_due() <= second(0));
+    sim.restart(second(25));
+    ping(&mut sim, second(39), "a", "end");
+    assert!(!is_paged(&sim), "{:?}", raised(&sim));
+}
+
+#[test]
+fn a_run_that_starts_in_a_known_outage_may_have_ended_in_it() {
+    let mut sim = start("{name: a, every: 1h, timeout: 15s}");
+    sim.take(after_outage(second(0), second(10), vec![input(second(3), "a", Phase::Start)]));
+    sim.advance(second(30));
+    assert_eq!(sim.engine.alert(Kind::Stuck, "a", None).map(|alert| alert.severity), Some(Severity::Warning));
+}
+
+#[test]
+fn a_start_after_a_step_back_is_no_resend_of_a_run_whose_end_was_lost() {
+    let mut sim = start("{name: a, cron: '*/20 * * * * *', grace: 8s}");
+    sim.restart(second(1000));
+    ping(&mut sim, second(1000), "a", "start");
+    down(&mut sim, second(1000), second(1002));
+    sim.advance(second(1007));
+    sim.jump(second(38));
+    ping(&mut sim, second(40), "a", "start");
+    ping(&mut sim, second(41), "a", "end");
+    sim.advance(second(59));
+    assert!(!is_paged(&sim), "{:?}", raised(&sim));
+}
+
+#[test]
+fn an_interval_keeps_the_rhythm_of_a_run_that_was_reported_during_an_outage() {
+    let mut sim = start("{name: a, fixed_delay: 20s, grace: 4s}");
+    ping(&mut sim, second(0), "a", "end");
+    sim.take(after_outage(second(15), second(39), vec![input(second(25), "a", Phase::End(Status::Success))]));
+    down(&mut sim, second(44), second(47));
+    ping(&mut sim, second(65), "a", "end");
+    assert!(!is_paged(&sim), "{:?}", raised(&sim));
+}
+
+#[test]
+fn a_replicas_row_passes_no_deadline_ahead_of_the_leaders_own_outage_and_reports() {
+    let mut sim = start("{name: a, every: 10s, grace: 2s}, {name: b, every: 8s, grace: 1s}");
+    let end = |at, job| input(second(at), job, Phase::End(Status::Success));
+    ["a", "b"].iter().for_each(|job| ping(&mut sim, second(0), job, "end"));
+    let mut own = after_outage(second(10), second(13), vec![end(8, "b"), end(14, "c")]);
+    let mut replicas = Turn { inputs: vec![end(13, "d")], ..Turn::virtual_at(second(14)) };
+    replicas.interleave(&mut own);
+    assert_eq!((replicas.inputs.len(), own.inputs.len()), (3, 1));
+    sim.take(replicas);
+    sim.take(own);
+    assert!(!is_paged(&sim), "{:?}", raised(&sim));
+}
+
+fn jump(sim: &mut Sim, from: Timestamp, to: Timestamp) {
+    sim.advance(from);
+    let mut turn = Turn::virtual_at(to);
+    turn.begin_with(Blind { from: from.min(to), until: from.max(to), skipped: to - from });
+    sim.take(turn);
+}
+
+fn successes(sim: &Sim) -> u64 {
+    sim.engine.job("a").unwrap().totals().runs(Status::Success)
+}
+
+#[test]
+fn after_a_step_back_a_resent_end_is_known_and_the_next_runs_end_is_counted() {
+    let mut sim = start("{name: a, every: 15s}");
+    ping(&mut sim, second(10), "a", "start");
+    ping(&mut sim, second(11), "a", "end");
+    jump(&mut sim, second(12), second(3));
+    ping(&mut sim, second(4), "a", "end");
+    assert_eq!(successes(&sim), 1);
+    ping(&mut sim, second(17), "a", "end");
+    assert_eq!(successes(&sim), 2);
+}
+
+#[test]
+fn after_a_jump_ahead_a_resent_end_is_known_and_the_next_runs_end_is_counted() {
+    let mut sim = start("{name: a, cron: '* * * * *'}");
+    ping(&mut sim, second(0), "a", "start");
+    jump(&mut sim, second(1), second(590));
+    [591, 593].into_iter().for_each(|at| ping(&mut sim, second(at), "a", "end"));
+    assert_eq!(successes(&sim), 1);
+    down(&mut sim, second(599), second(601));
+    ping(&mut sim, second(602), "a", "end");
+    assert_eq!(successes(&sim), 2);
+}
+
+#[test]
+fn an_end_whose_start_was_lost_is_no_resend_of_the_late_run_before_it() {
+    let mut sim = start("{name: a, cron: '*/10 * * * * *', grace: 9s}");
+    ping(&mut sim, second(5), "a", "start");
+    ping(&mut sim, second(6), "a", "end");
+    down(&mut sim, second(7), second(11));
+    ping(&mut sim, second(11), "a", "end");
+    assert_eq!(successes(&sim), 2);
+}
+
+#[test]
+fn small_steps_back_that_add_up_make_no_fire_time_owed_twice() {
+    let mut sim = start("{name: a, cron: '*/30 * * * * *', grace: 4s}");
+    [0, 30].into_iter().for_each(|at| ping(&mut sim, second(at), "a", "end"));
+    let mut door = Door::default();
+    for (steady, wall) in (0..).zip([31, 32, 25].into_iter().chain(18..50)) {
+        let now = Moment { wall: second(wall), steady: Span::from_secs(steady) };
+        let mut turn = Turn { now: now.wall, drained_at: Some(now.wall), ..Turn::default() };
+        if let Some(blind) = door.take(now) {
+            turn.begin_with(blind);
+        }
+        sim.take(turn);
+    }
+    assert!(!is_paged(&sim), "{:?}", raised(&sim));
 }

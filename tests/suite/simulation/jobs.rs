@@ -23,7 +23,7 @@ pub struct Job {
     grace: Span,
     takes: Span,
     sends_starts: bool,
-    pub sends_ids: bool,
+    sends_ids: bool,
     /// The next cron time.
     fire: Timestamp,
     due: Span,

@@ -76,10 +76,7 @@ fn complaints(world: &World) -> Vec<String> {
         };
         let counts =
             [job.totals().runs(Status::Success), world.sim.history.iter().filter(is_first_success).count() as u64];
-        // A jump of the clock can put two ends into one fire time, and without a run id the second is a resend.
-        let has_no_ids = world.jobs.iter().any(|job| job.name == *name && !job.sends_ids);
-        let least = stored.saturating_sub(if has_no_ids { world.jumps } else { 0 });
-        if counts[0] != counts[1] || !(least..=*stored).contains(&counts[0]) {
+        if counts != [*stored; 2] {
             complaints.push(format!("{name} had {stored} ends stored, and its totals and history have {counts:?}"));
         }
     }

@@ -39,7 +39,6 @@ pub struct World {
     pub now: Moment,
     /// How many runs of each job have had their ends stored.
     pub stored: BTreeMap<String, u64>,
-    pub jumps: u64,
     pub log: Vec<String>,
     door: Door,
     /// With its start and end.
@@ -71,22 +70,8 @@ impl World {
         let jobs: Vec<Job> = (0..4).map(job).collect();
         let sim = Sim::new(&config(&jobs, 0), now.wall);
         let (stored, log, door, fault, lurking, sockets, queue, next_turn, noise) = Default::default();
-        let mut world = Self {
-            sim,
-            jobs,
-            dice,
-            now,
-            stored,
-            log,
-            door,
-            fault,
-            lurking,
-            sockets,
-            queue,
-            next_turn,
-            noise,
-            jumps: 0,
-        };
+        let mut world =
+            Self { sim, jobs, dice, now, stored, log, door, fault, lurking, sockets, queue, next_turn, noise };
         world.door.is_open(now);
         world
     }
@@ -106,7 +91,6 @@ impl World {
         self.log.push(format!("{} {fault:?} for {}ms", self.now.wall, length.millis()));
         match fault {
             Fault::ClockAhead | Fault::ClockBack => {
-                self.jumps += 1;
                 let step = length * [1, 1, 500][self.dice.below(3) as usize];
                 self.now.wall = if fault == Fault::ClockAhead { self.now.wall + step } else { self.now.wall - step };
                 // Over a small step, a scheduler neither skips a job nor runs it twice.
@@ -185,7 +169,7 @@ impl World {
             std::mem::take(&mut self.sockets).iter().for_each(|(_, event)| self.admit(event, true));
         }
         let is_turning = matches!(fault, None | Some(Fault::ShutOut | Fault::Overload));
-        if is_turning && (!self.queue.is_empty() || self.next_turn <= now.steady) {
+        if is_turning && (!self.queue.is_empty() || self.next_turn <= now.steady || self.door.has_seen_jump()) {
             self.turn(false);
             self.checkpoint_if_due();
         }
