@@ -15,7 +15,7 @@ use super::parts::Engine;
 use super::step::Loss;
 use super::timers::Timer;
 use crate::model::{Inventory, Kind, ListedJob, Name, Presence};
-use crate::time::{Span, Timestamp};
+use crate::time::Timestamp;
 
 /// One deploy may well remove this many, though they are all that there is.
 const FEW_JOBS: usize = 3;
@@ -206,7 +206,7 @@ impl Engine {
         }
         for key in instances.jobs_of(application).collect::<Vec<_>>() {
             let Some(job) = self.fleet.jobs.edit(key) else { continue };
-            let is_frequent = job.job.cron().is_some() && job.usual.summary.gap.is_some_and(|gap| gap < Span::HOUR);
+            let is_frequent = job.job.cron().is_some() && job.usual.is_frequent();
             if is_frequent && job.ledger.excuse_restart(now) {
                 self.pass_unobserved(key, WHOLE, now);
                 self.arm_job(key);

@@ -5,7 +5,7 @@ use super::dedup::{Seen, fingerprint};
 use super::lane::Around;
 use super::open_runs::{NEAR_END, OpenRuns};
 use super::step::{Report, Step};
-use crate::model::{Details, Job, JobEvent, Name, Phase, Run, Status};
+use crate::model::{Details, Job, JobEvent, Name, Phase, Run, Status, text};
 use crate::time::{Span, Timestamp};
 
 /// Within this, an event without a run id repeats the one before.
@@ -22,7 +22,7 @@ const KEPT_INCOMPLETE: usize = 32;
 const EARLY_KEPT: usize = 4;
 const EARLY_KEPT_BY_ID: usize = 64;
 
-/// An error that was logged before its run was known.
+/// An error, counts or a stack that came before its run was known.
 #[derive(Clone, Debug, Default)]
 pub struct EarlyError {
     pub run_id: Option<Name>,
@@ -327,6 +327,10 @@ impl Runs {
         let most = if run_id.is_some() { EARLY_KEPT_BY_ID } else { EARLY_KEPT };
         self.early_errors.push(EarlyError { run_id, host, time, details, is_harmless });
         self.early_errors.drain(..self.early_errors.len().saturating_sub(most));
+        // Only the latest few are kept whole.
+        if let Some(older) = self.early_errors.iter_mut().nth_back(EARLY_KEPT) {
+            (older.details.message, older.details.stack) = (text::excerpt(&older.details.message), None);
+        }
     }
 
     fn claim_errors(&mut self, job: &Job, run: &mut Run) {

@@ -17,6 +17,9 @@ const CONTRAST: i64 = 10;
 /// Replicas start within this of each other.
 const TOGETHER: Span = Span::from_secs(10);
 
+/// In a rolling deploy, an old process and its successor live side by side for no longer than this.
+const CHANGEOVER: Span = Span::from_mins(2);
+
 pub enum Return {
     /// As far as anything shows, it did the work.
     Worked,
@@ -89,6 +92,14 @@ pub fn held_until(job: &JobState, run: &Run) -> Timestamp {
 pub fn each_runs_it(fleet: &Fleet, job: &JobState) -> bool {
     let has_heartbeats = |application| fleet.instances.beating(application).next().is_some();
     job.job.period().is_some() && job.declared.listed.is_some() && job.application().is_some_and(has_heartbeats)
+}
+
+/// Whether a process had only just joined those that ran a frequent job. If the old one stays, a later fire time shows it.
+pub fn is_changing_over(fleet: &Fleet, job: &JobState, fire: Timestamp) -> bool {
+    let (Some(application), true) = (job.application(), job.usual.is_frequent()) else { return false };
+    let starts = || fleet.instances.beating(application).map(|instance| instance.started);
+    let first = starts().fold(job.owed_from(), Ord::min);
+    starts().any(|started| started > first + TOGETHER && (fire - started).abs() <= CHANGEOVER)
 }
 
 /// A bad run on a replica that runs the job for itself. Another replica's success does not make up for it.

@@ -237,6 +237,11 @@ impl Usual {
         self.replicas = if has_replica { REPLICAS_REMEMBERED } else { self.replicas.saturating_sub(1) };
     }
 
+    /// It fires more often than hourly.
+    pub(super) fn is_frequent(&self) -> bool {
+        self.summary.gap.is_some_and(|gap| gap < Span::HOUR)
+    }
+
     /// Takes over from the job that this one used to be.
     pub(super) fn inherit(&mut self, older: Self) {
         let newer = std::mem::replace(self, older);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::interface::{Detector, Findings, Settled, Verdict, View};
 use super::too_often;
 use crate::engine::lane::{FireTime, Lane, Member};
-use crate::engine::replicas::{each_runs_it, is_instant_beside};
+use crate::engine::replicas::{each_runs_it, is_changing_over, is_instant_beside};
 use crate::engine::step::Step;
 use crate::model::kinds::Duplicate;
 use crate::model::{Concurrency, Kind, Name, Status};
@@ -74,8 +74,9 @@ impl Detector for Duplicates {
 
 fn judge(job: View, lane: &Lane, fire_time: &FireTime, findings: &mut Findings) {
     let workers = workers(job, fire_time);
+    let is_expected = || each_runs_it(job.fleet, &job) || is_changing_over(job.fleet, &job, fire_time.at);
     // A job that runs all the time has been told of as that.
-    if workers.len() > 1 && !too_often::is_open(findings) && !each_runs_it(job.fleet, &job) {
+    if workers.len() > 1 && !too_often::is_open(findings) && !is_expected() {
         let mut hosts: Vec<Name> = workers.iter().filter_map(|member| member.host.clone()).collect();
         hosts.sort_unstable();
         hosts.dedup();

@@ -9,7 +9,7 @@ use crate::engine::retries::Part;
 use crate::engine::small_map::SmallMap;
 use crate::model::kinds::Failing;
 use crate::model::{Kind, Name, Run, Status};
-use crate::time::{Span, Timestamp};
+use crate::time::Timestamp;
 
 /// This many spells of failures are one lasting problem, if fewer than so many successes lie between them.
 const SPELLS: u32 = 3;
@@ -60,7 +60,7 @@ impl Streak {
     fn succeed(&mut self, job: View) -> bool {
         (self.count, self.successes, self.runs) = (0, self.successes + 1, self.runs.saturating_add(1));
         // A frequent job that fails half of its runs has five good ones in a row every so often.
-        let needs_more = self.is_on_and_off(job) && is_frequent(job);
+        let needs_more = self.is_on_and_off(job) && job.usual.is_frequent();
         job.job.rules.failures.is_some() || self.successes >= SUCCESSES_APART * if needs_more { 2 } else { 1 }
     }
 
@@ -197,15 +197,11 @@ fn failing(run: &Run, count: u32) -> Failing {
     }
 }
 
-fn is_frequent(job: View) -> bool {
-    job.usual.summary.gap.is_some_and(|gap| gap < Span::HOUR)
-}
-
 /// A nightly job must not fail unheard for three nights.
 fn threshold(job: View) -> u32 {
     match job.job.rules.failures {
         Some(failures) => failures.into(),
-        None if is_frequent(job) => 3,
+        None if job.usual.is_frequent() => 3,
         None => 1,
     }
 }

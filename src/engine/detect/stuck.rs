@@ -18,7 +18,7 @@ impl Detector for StuckRuns {
             _ if step.run.historical && !step.ended => {}
             Some(Loss::TimedOut(timeout)) => raise(job, &step.run, timeout, false, findings),
             // A frequent job's next run makes up for one that a deploy cut off.
-            Some(Loss::InstanceGone) if job.usual.summary.gap.is_none_or(|gap| gap >= Span::HOUR) => {
+            Some(Loss::InstanceGone) if !job.usual.is_frequent() => {
                 raise(job, &step.run, job.now - step.run.timed_from, true, findings);
             }
             None if step.ended => resolve_if_over(job, step, findings),

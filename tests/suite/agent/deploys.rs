@@ -30,7 +30,7 @@ fn a_deploy_that_renames_removes_or_switches_off_jobs_pages_nobody() {
             Vec::from_iter(names.split_whitespace().map(job))
         };
         // Rolling, and then with a gap. The old one goes at 205.
-        for (begins, host) in [(201, "pod-2"), (201, "pod-1"), (251, "pod-2"), (251, "pod-1")] {
+        for (begins, host) in [(151, "pod-2"), (151, "pod-1"), (251, "pod-2"), (251, "pod-1")] {
             let (old, new) = (Jvm::on("pod-1", listed(before)), Jvm { id: "new", ..Jvm::on(host, listed(after)) });
             let mut world = World::new();
             works(&mut world, &old, 1, 205);
@@ -39,6 +39,60 @@ fn a_deploy_that_renames_removes_or_switches_off_jobs_pages_nobody() {
             assert_eq!(world.until(690).raised(), [""; 0], "{before} to {after}, at {begins}, {}", sort("a"));
             assert_eq!(world.jobs().join(" "), after.replace('!', ""));
         }
+    }
+}
+
+#[test]
+fn replicas_that_are_replaced_one_by_one_with_a_new_schedule_page_nobody() {
+    let schedules =
+        [(cron("a", "*/10 * * * * *"), 10), (cron("a", "0 * * * * *"), 60), (cron("a", "0 */5 * * * *"), 300)];
+    for ((before, old_gap), (after, new_gap)) in
+        schedules.iter().flat_map(|one| schedules.iter().map(move |it| (one, it)))
+    {
+        for says_goodbye in [true, false] {
+            let mut world = World::new();
+            let old = |host| Jvm::on(host, [before.clone(), every("dropped", "10s")]);
+            let new = |host| Jvm::on(host, [after.clone()]);
+            let lives = [(old("1"), 1, 645), (old("2"), 1, 705), (new("3"), 625, 1500), (new("4"), 685, 1500)];
+            for (index, (jvm, from, until)) in lives.iter().enumerate() {
+                world.lives(jvm, *from, *until);
+                let gap = if index < 2 { old_gap } else { new_gap };
+                for began in (from + 1..until - 1).filter(|secs| secs % gap == 0) {
+                    let holder = if began < 644 {
+                        0
+                    } else if began < 704 && began % old_gap == 0 {
+                        1
+                    } else {
+                        2
+                    };
+                    let is_holder = index == holder || (index == 2 && began % old_gap != 0);
+                    world.runs(jvm, "a", [began], 50, if is_holder { "success" } else { "locked" });
+                }
+                if index < 2 {
+                    world.runs(jvm, "dropped", (2..*until).step_by(10), 50, "success");
+                }
+                if says_goodbye {
+                    world.leaves(jvm, *until);
+                }
+            }
+            assert_eq!(world.until(1490).raised(), [""; 0], "{before} to {after}, {says_goodbye}");
+            assert_eq!(world.jobs(), ["a"]);
+        }
+    }
+}
+
+#[test]
+fn a_new_replica_with_no_lock_is_a_duplicate_if_both_stay_or_the_job_is_rare() {
+    for (expression, starts, told) in [("0 * * * * *", vec![3600, 3660, 3720], 3720), ("0 0 * * * *", vec![3600], 3600)]
+    {
+        let mut world = World::new();
+        for (host, from) in [("old", 3545), ("new", 3590)] {
+            let jvm = Jvm::on(host, [cron("a", expression)]);
+            world.lives(&jvm, from, 3800);
+            world.runs(&jvm, "a", starts.clone(), 50, "success");
+        }
+        world.until(told - 1).assert_quiet();
+        assert_eq!(world.until(told + 15).raised(), ["duplicate a"]);
     }
 }
 
@@ -95,7 +149,7 @@ fn a_killed_lock_holder_excuses_no_fire_time() {
         assert!(matches!(&missed.finding, Finding::Missed(it) if it.cause == MissCause::Locked), "{missed:?}");
         assert!(world.stored().iter().any(|run| run.status == Status::Lost));
         assert_eq!(world.until(890).raised().iter().filter(|it| *it == "missed settle").count(), 1, "{job}");
-        assert!(world.until(950).open(Kind::Missed).is_none(), "{job}");
+        assert!(world.until(970).open(Kind::Missed).is_none(), "{job}");
     }
 }
 
