@@ -26,13 +26,6 @@
       <version>2.5.2</version>
       <scope>provided</scope>
     </dependency>
-    <!-- Spring's own annotations refer to these, and javac warns without them. -->
-    <dependency>
-      <groupId>com.google.code.findbugs</groupId>
-      <artifactId>jsr305</artifactId>
-      <version>3.0.2</version>
-      <scope>provided</scope>
-    </dependency>
   </dependencies>
 
   <build>
@@ -51,7 +44,7 @@
             <root>${project.basedir}/../java/reporting/src/main/java</root>
           </compileSourceRoots>
           <compilerArgs>
-            <arg>-Xlint:all,-options</arg>
+            <arg>-Xlint:all,-options,-classfile</arg>
             <arg>-Werror</arg>
           </compilerArgs>
         </configuration>
