@@ -8,6 +8,7 @@ mod commands;
 mod figures;
 mod fleet;
 mod growth;
+mod jvm;
 mod load;
 mod logs;
 mod measure;
@@ -32,8 +33,8 @@ const PARTS: &[(&str, fn())] = &[
     ("run", commands::wrapper),
     ("config", commands::config),
 ];
-/// One needs a database, and the other half an hour.
-const ONLY_BY_NAME: &[(&str, fn())] = &[("postgres", scale::postgres), ("soak", scale::soak)];
+/// They need a database, half an hour, and Java.
+const ONLY_BY_NAME: &[(&str, fn())] = &[("postgres", scale::postgres), ("soak", scale::soak), ("jvm", jvm::agent)];
 
 fn main() {
     let all = || PARTS.iter().chain(ONLY_BY_NAME);
