@@ -134,14 +134,14 @@ final class JdkSchedulers {
         Task task = tasks.of(timerTask);
         Hook.Exit endRun = task == null ? null : tasks.beginRun(task);
         return (none, thrown) -> {
-            if (endRun != null) {
-                endRun.exit(null, thrown);
-            }
             if (thrown != null) {
-                String culprit = task == null ? Names.declaringClass(timerTask.getClass()) : task.job;
+                String culprit = task == null ? "a task of " + Names.declaringClass(timerTask.getClass()) : task.job;
                 String what = "An exception in " + culprit + " killed its Timer's thread, "
                         + Thread.currentThread().getName() + ": no task of that Timer will ever run again.";
                 tasks.onTimer(Thread.currentThread()).forEach(victim -> victim.halt(what, thrown));
+            }
+            if (endRun != null) {
+                endRun.exit(null, thrown);
             }
         };
     }

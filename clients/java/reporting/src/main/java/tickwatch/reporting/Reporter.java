@@ -149,11 +149,7 @@ public final class Reporter {
 
     private void look() {
         boolean isDue = surveyedAt == 0 || System.nanoTime() - surveyedAt >= TimeUnit.SECONDS.toNanos(1);
-        boolean hasNewJob = jobs == null
-                || batch.stream()
-                        .map(event -> event.fields.get("job"))
-                        .anyMatch(job -> job != null && !jobs.containsKey(job));
-        if ((isDue || hasNewJob) && !application.isStopping()) {
+        if ((isDue || jobs == null || batch.stream().anyMatch(this::mayChangeTheJobs)) && !application.isStopping()) {
             Guard.attempt("list the jobs", () -> {
                 Map<String, Job> found = survey.jobs();
                 if (found != null && !application.isStopping()) {
@@ -169,6 +165,12 @@ public final class Reporter {
             Guard.attempt("sample the pools", () -> survey.sample(name, this::send));
             Guard.attempt("read the stack of a long run", () -> openRuns.forEach(Run::look));
         }
+    }
+
+    /** A failure may have halted its job, and the alert should say that from the first. */
+    private boolean mayChangeTheJobs(Event event) {
+        Object job = event.fields.get("job");
+        return job != null && (!jobs.containsKey(job) || "failure".equals(event.fields.get("status")));
     }
 
     private void announce(Map<String, Job> found) {
