@@ -8,12 +8,12 @@ use crate::support::{Sidecar, repo_file};
 /// Two Mavens that fetch at once can spoil each other's files.
 static MAVEN: Mutex<()> = Mutex::new(());
 /// One jar for every version of Boot.
-static STARTER: LazyLock<String> = LazyLock::new(|| {
+pub static STARTER: LazyLock<String> = LazyLock::new(|| {
     maven("clients/spring-boot", &["package"]);
     repo_file("clients/spring-boot/target/tickwatch-spring-boot-starter.jar").display().to_string()
 });
 
-fn maven(project: &str, arguments: &[&str]) {
+pub fn maven(project: &str, arguments: &[&str]) {
     let _alone = MAVEN.lock();
     run(command("mvn").args(["--batch-mode", "--quiet"]).args(arguments).current_dir(repo_file(project)));
 }
