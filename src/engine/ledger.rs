@@ -2,7 +2,7 @@
 
 use super::lane::{Around, EARLY, FireTime, Lane, Member, reach};
 use super::open_runs::OpenRuns;
-use crate::model::{Job, MissKind, Name, Run, Status};
+use crate::model::{Concurrency, Job, MissKind, Name, Run, Status};
 use crate::schedule::Cron;
 use crate::time::{Span, Timestamp};
 
@@ -119,12 +119,12 @@ impl Ledger {
             return Some(fire);
         }
         match job.cron() {
-            Some(cron) => self.assign_by_cron(cron, index, run, habits),
+            Some(cron) => self.assign_by_cron(job, cron, index, run, habits),
             None => self.assign_by_interval(job, job.period()?, index, run, habits.grace, open),
         }
     }
 
-    fn assign_by_cron(&mut self, cron: &Cron, index: usize, run: &Run, habits: Habits) -> Option<Timestamp> {
+    fn assign_by_cron(&mut self, job: &Job, cron: &Cron, index: usize, run: &Run, habits: Habits) -> Option<Timestamp> {
         if !self.around.holds(run.started) {
             self.around = Around::of(cron, run.started);
         }
@@ -157,7 +157,10 @@ impl Ledger {
         let unmet_before = lane.unmet.last().map(|unmet| unmet.last).max(lane.overruns.last().map(|(_, until)| *until));
         let is_catching_up = unmet_before.is_some_and(|last| cron.next_after(last) >= Some(fire));
         let is_nearer_the_next = cron.next_after(fire).is_some_and(|next| next - run.started < run.started - fire);
-        let is_repeated = in_grace(fire) && !run.manual && !is_catching_up && !is_nearer_the_next;
+        // A scheduler that runs one at a time, and was slow to start, makes up for those from before the job was known.
+        let is_starting_up = job.concurrency() == Concurrency::Skip
+            && cron.latest_by(self.owed_from - Span::MILLISECOND).is_some_and(in_grace);
+        let is_repeated = in_grace(fire) && !run.manual && !is_catching_up && !is_starting_up && !is_nearer_the_next;
         (is_replica || is_repeated).then_some(fire)
     }
 

@@ -165,3 +165,15 @@ fn killing_one_of_two_applications_with_the_same_job_alerts_for_that_one() {
         assert_eq!(world.sim.engine.open_alerts().count(), 2);
     }
 }
+
+#[test]
+fn a_first_run_that_a_slow_start_held_up_is_no_duplicate_but_a_later_repeat_is() {
+    let (mut world, jvm) = (World::new(), Jvm::on("pod-1", [cron("a", "*/10 * * * * *")]));
+    world.lives(&jvm, 8, 400);
+    // The run that was due at 0 looks early for 10.
+    world.runs(&jvm, "a", [9], 50, "success");
+    world.runs(&jvm, "a", (10..400).step_by(10), 50, "success");
+    world.until(290).assert_quiet();
+    world.runs(&jvm, "a", [301], 50, "success");
+    assert_eq!(world.until(305).raised(), ["duplicate a"]);
+}
