@@ -11,12 +11,13 @@ use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tickwatch::time::{Span, Timestamp};
+use tickwatch::turn::Door;
 use tickwatch::views::segment;
 
 use crate::support::{Answer, Hook, Reply, Sidecar, repo_file, sql, until};
 
 /// A longer step would count as time in which tickwatch was down.
-const STEP: Span = Span::from_secs(5);
+const STEP: Span = Span::SECOND;
 
 /// What the stand-in for every source and receiver goes by.
 #[derive(Default)]
@@ -72,6 +73,8 @@ impl Stage {
             self.set_clock(next);
             // Any input makes the loop read the clock.
             self.sidecar.send(r#"{"job":"steady","event":"register"}"#);
+            // The listener must vouch for each step before the next.
+            std::thread::sleep((Door::TICK * 5 / 4).to_std());
         }
     }
 
