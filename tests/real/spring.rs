@@ -186,6 +186,12 @@ impl Scene {
             )
         });
         let lock_logs = Watcher::start(&format!("logs: [{}]", logs.join(", ")));
+        // For its first two minutes, a new replica may be part of a rolling deploy.
+        for count in [15, 30, 45, 55] {
+            until(&format!("{count} runs on the second replica"), || {
+                self.starter.sidecar.runs(SETTLE).iter().filter(|run| run["host"] == "b").count() >= count
+            });
+        }
         for watcher in [&self.starter, &self.actuator] {
             watcher.await_alert("duplicate", SETTLE);
         }

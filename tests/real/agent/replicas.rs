@@ -69,7 +69,7 @@ fn clustered_quartz_is_one_set_of_jobs() {
     }
 
     // Past the grace of all that no longer runs.
-    watcher.await_more_runs(THROWING[0], 7);
+    watcher.await_more_runs(THROWING[0], 15);
     second.write("resume", "");
     watcher.await_more_runs("stock.reorder.2", 1);
     watcher.await_state("stock.reorder.2", "ok");

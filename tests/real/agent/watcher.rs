@@ -6,9 +6,11 @@ use serde_json::Value;
 
 use crate::support::{Hook, Sidecar, eventually, until};
 
-/// Short enough to wait for, and long enough for a busy machine.
+/// Short enough to wait for, and long enough for a busy machine. A node of a Quartz cluster takes up to 13 s to
+/// pass on another's edit of a `stock` job.
 const PATIENCE: &str = "jobs:
 - {name: '*.export', slow_floor: 6s}
+- {name: 'stock.*', grace: 24s}
 - {name: '*', grace: 8s, misses: 2, slow_floor: 1m}\n";
 
 pub struct Watcher {
