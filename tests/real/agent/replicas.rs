@@ -50,6 +50,7 @@ fn clustered_quartz_is_one_set_of_jobs() {
     watcher.await_more_runs(THROWING[0], 3);
     watcher.assert_jobs(&jobs);
     watcher.assert_raised(&[]);
+    assert!(first.log().contains("watching 5 jobs"), "the first inventory is whole, though Quartz was still starting");
 
     // Each edit is made on one replica, and the other must learn of it from the database.
     first.write("pause", "");

@@ -22,6 +22,7 @@ public final class QuartzJobs implements Surveyed {
     /** It rests this many times as long as a scan took. */
     private static final int RESTS = 10;
 
+    private static final long LONGEST_START_MS = 60_000;
     private static final long FIRST_SCAN_NS = TimeUnit.MINUTES.toNanos(1);
 
     private final Map<String, Watched> schedulers = new ConcurrentHashMap<>();
@@ -34,6 +35,7 @@ public final class QuartzJobs implements Surveyed {
         final long startsAtMs;
         volatile Map<String, Job> jobs;
         volatile boolean hasOwnPool;
+        boolean hasRun;
 
         Watched(Object scheduler, long startsAtMs) {
             this.scheduler = scheduler;
@@ -86,8 +88,7 @@ public final class QuartzJobs implements Surveyed {
             return;
         }
         Map<String, List<Job>> found = new HashMap<>();
-        boolean hasStarted = (Boolean) Reflect.call(scheduler, "isStarted");
-        boolean isSwitchedOff = hasStarted && (Boolean) Reflect.call(scheduler, "isInStandbyMode");
+        boolean isSwitchedOff = isSwitchedOff(watched);
         Object anyGroup = Reflect.classBeside(scheduler, "org.quartz.impl.matchers.GroupMatcher")
                 .getMethod("anyJobGroup")
                 .invoke(null);
@@ -109,6 +110,13 @@ public final class QuartzJobs implements Surveyed {
         Map<String, Job> jobs = new HashMap<>();
         found.forEach((job, triggers) -> jobs.put(job, Job.oneOf(triggers)));
         watched.jobs = jobs;
+    }
+
+    /** Quartz is in standby while it starts, too. */
+    private static boolean isSwitchedOff(Watched watched) throws Exception {
+        boolean isInStandby = (Boolean) Reflect.call(watched.scheduler, "isInStandbyMode");
+        watched.hasRun |= !isInStandby;
+        return isInStandby && (watched.hasRun || System.currentTimeMillis() - watched.startsAtMs > LONGEST_START_MS);
     }
 
     /** Null if it has been deleted. One whose class is gone from the application costs no other its listing. */
